@@ -1,0 +1,84 @@
+"""Remembers how a built-in was made, so that a batch can fill `{column}` in its arguments."""
+
+import functools
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any, ParamSpec
+
+from redraft.core.check import Check, CheckContext
+from redraft.core.verdict import Verdict
+
+P = ParamSpec("P")
+
+_COLUMN = re.compile(r"\{[^\W\d][\w .-]*\}")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    factory: Callable[..., Check]
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> "Recipe":
+        kwargs = {name: _rewrite(value, rewrite) for name, value in self.kwargs.items()}
+        return Recipe(self.factory, _rewrite(self.args, rewrite), kwargs)
+
+    def make(self) -> Check:
+        return self.factory(*self.args, **self.kwargs)
+
+
+class Unfilled(Check):
+    """A built-in whose arguments make sense only once a row fills them. Outside a batch, it is refused."""
+
+    def __init__(self, name: str, why: str) -> None:
+        self.name = name
+        self._why = why
+
+    def prepare(self) -> None:
+        raise ValueError(self._why)
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        return Verdict(error=self._why)
+
+    def identity(self) -> str:
+        return self._why
+
+
+def builtin(factory: Callable[P, Check]) -> Callable[P, Check]:
+    """Marks a factory of checks. It raises `ValueError` for arguments that it cannot use."""
+
+    @functools.wraps(factory)
+    def make(*args: P.args, **kwargs: P.kwargs) -> Check:
+        recipe = Recipe(make, args, kwargs)
+        try:
+            check = factory(*args, **kwargs)
+        except ValueError as error:
+            if recipe.rewritten(lambda text: _COLUMN.sub("", text)) == recipe:
+                raise
+            check = Unfilled(factory.__name__, str(error))
+        check.recipe = recipe
+        return check
+
+    return make
+
+
+def filled(check: Check, fill: Callable[[str], str]) -> Check:
+    """The check made again with `fill` applied to each text argument, or itself if none changes."""
+    if check.recipe is None:
+        return check
+    recipe: Recipe = check.recipe.rewritten(fill)
+    return check if recipe == check.recipe else recipe.make()
+
+
+def _rewrite(value: Any, rewrite: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return rewrite(value)
+    if isinstance(value, PurePath):
+        return type(value)(rewrite(str(value)))
+    if type(value) in (list, tuple):
+        return type(value)(_rewrite(item, rewrite) for item in value)
+    if type(value) is dict:
+        return {key: _rewrite(item, rewrite) for key, item in value.items()}
+    return value

@@ -1,0 +1,1 @@
+"""The engine and its records. Nothing here imports a provider, a database or a terminal."""
