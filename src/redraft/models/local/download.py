@@ -1,0 +1,169 @@
+"""Brings a model from the Hugging Face hub into the cache."""
+
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import huggingface_hub
+import huggingface_hub.constants
+from huggingface_hub.errors import HfHubHTTPError
+
+from redraft.core.errors import describe
+from redraft.models.local import convert
+from redraft.models.local.naming import HubModel
+from redraft.models.local.vocabulary import Unconvertible
+
+# The first that a repo has is taken: about 4 bits a weight, then ever larger.
+_QUANTIZATIONS = ("q4_k_m", "q4_0", "q4_k_s", "q4", "q5_k_m", "q5", "q6_k", "q8_0", "f16", "bf16", "f32")
+_PART = re.compile(r"-\d{5}(?=-of-\d{5}\.gguf$)")
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+
+
+class HubError(ValueError):
+    """The hub did not give what was asked for."""
+
+
+class NotServed(HubError):
+    """The hub answered, and has no such repo for this user."""
+
+
+@dataclass(frozen=True)
+class Repo:
+    name: str
+    sizes: dict[str, int]
+    """Bytes, by file name."""
+
+    @classmethod
+    def named(cls, name: str) -> "Repo":
+        try:
+            entries = list(huggingface_hub.list_repo_tree(name, recursive=True))
+        except Exception as error:
+            raise _explained(error, name) from error
+        return cls(name, {e.path: e.size for e in entries if isinstance(e, huggingface_hub.RepoFile)})
+
+    def download(self, files: list[str], folder: Path) -> list[Path]:
+        try:
+            return [Path(huggingface_hub.hf_hub_download(self.name, f, local_dir=folder)) for f in files]
+        except Exception as error:
+            raise _explained(error, self.name) from error
+
+    def download_weights(self, files: list[str], folder: Path) -> list[Path]:
+        size = sum(self.sizes[file] for file in files)
+        missing = sum(self.sizes[file] for file in files if not (folder / file).exists())
+        if missing > shutil.disk_usage(folder).free:
+            raise OSError(f"{self.name} needs {_in_words(size)}, and the disk has less")
+        _say(f"Downloading {self.name} ({_in_words(size)}), once, into {folder.parent.parent}")
+        return self.download(files, folder)
+
+
+def fetch(model: HubModel) -> Path:
+    # Otherwise the client reports on its surroundings, and makes a request of its own to do so.
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        model.folder.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(model):
+            return model.cached() or _install(model)
+    except OSError as error:
+        raise ValueError(
+            f"Cannot store {model} in {model.folder.parent}: {error.strerror or error}. "
+            "Make room there, or set REDRAFT_CACHE to another folder."
+        ) from error
+
+
+def choose_gguf(files: list[str]) -> str | None:
+    """The most sensible of a repo's GGUF files, given from the smallest to the largest."""
+    models = [f for f in files if f.endswith(".gguf") and not re.search("mmproj|imatrix", f.lower())]
+    for quantization in _QUANTIZATIONS:
+        for file in models:
+            if re.search(rf"(?<![a-z0-9])(?:{quantization})(?![a-z0-9])", file.lower()):
+                return file
+    return models[-1] if models else None
+
+
+def _locked(model: HubModel) -> filelock.AcquireReturnProxy:
+    lock = filelock.FileLock(f"{model.folder}.lock")
+    try:
+        return lock.acquire(blocking=False)
+    except filelock.Timeout:
+        _say(f"Waiting for another download of {model}")
+        return lock.acquire()
+
+
+def _install(model: HubModel) -> Path:
+    """Works in a side folder, whose whole downloads outlast an interruption."""
+    work = Path(f"{model.folder}.partial")
+    ready = work / "ready"
+    for leftover in work.rglob("*.incomplete"):
+        leftover.unlink()
+    shutil.rmtree(ready, ignore_errors=True)
+    repo = _ready_made(model) or Repo.named(model.repo)
+    ready.mkdir(parents=True)
+    try:
+        files = [file.rename(ready / file.name) for file in _gguf_files(repo, model.file, work)]
+    except Unconvertible as error:
+        shutil.rmtree(work, ignore_errors=True)
+        raise ValueError(
+            f"Cannot convert {model}: {error}. Name a GGUF repo or file of this model instead."
+        ) from error
+    shutil.rmtree(model.folder, ignore_errors=True)
+    ready.rename(model.folder)
+    shutil.rmtree(work, ignore_errors=True)
+    return model.folder / min(files).name
+
+
+def _ready_made(model: HubModel) -> Repo | None:
+    try:
+        repo = Repo.named(model.gguf_repo) if model.gguf_repo else None
+    except NotServed:
+        return None
+    return repo if repo and choose_gguf(list(repo.sizes)) else None
+
+
+def _gguf_files(repo: Repo, wanted: str | None, work: Path) -> list[Path]:
+    if wanted and wanted not in repo.sizes:
+        offered = ", ".join(file for file in repo.sizes if file.endswith(".gguf")) or "no GGUF file"
+        raise HubError(f"{repo.name} has no {wanted}. It has: {offered}.")
+    chosen = wanted or choose_gguf(sorted(repo.sizes, key=lambda file: repo.sizes[file]))
+    if chosen is None:
+        return [_converted(repo, work)]
+    parts = [file for file in repo.sizes if _PART.sub("", file) == _PART.sub("", chosen)]
+    return repo.download_weights(parts, work)
+
+
+def _converted(repo: Repo, work: Path) -> Path:
+    weights = [file for file in repo.sizes if _WEIGHTS.fullmatch(file)]
+    if not weights:
+        raise Unconvertible("it has neither a GGUF file nor safetensors weights")
+    # The small files come first, so that a refusal costs no large download.
+    repo.download([file for file in convert.DESCRIPTION_FILES if file in repo.sizes], work)
+    model = convert.Llama.described_in(work)
+    files = repo.download_weights(weights, work)
+    _say(f"Converting {repo.name} to GGUF, once")
+    target = work / "model.gguf"
+    model.write(files, target)
+    return target
+
+
+def _explained(error: Exception, repo: str) -> Exception:
+    if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+        return NotServed(
+            f"The hub does not serve {repo} (status {error.response.status_code}). "
+            "Check the name; a private or gated repo needs HF_TOKEN."
+        )
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError | TimeoutError):
+        return error  # The disk's fault, not the hub's.
+    return HubError(
+        f"Cannot download {repo}: {describe(error).splitlines()[0][:200].rstrip('.')}. "
+        "Check the connection and try again, or use local:FILE.gguf."
+    )
+
+
+def _in_words(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

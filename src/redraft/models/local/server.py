@@ -1,0 +1,106 @@
+"""Starts llama.cpp's server in this process, once for each model file, and stops it at exit."""
+
+import atexit
+import json
+import os
+import secrets
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+CONTEXT = 8192
+# llama.cpp notices a closed connection or a shutdown only between batches of prompt tokens.
+_BATCH_TOKENS = 64
+_PREFIX_CACHE_MIB = 1024
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    api_key: str = field(repr=False)
+    context: int
+    """The tokens that one request and its reply may hold together."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int
+    slots: int = 1
+    reuse_prefixes: bool = True
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        return cls(_count("REDRAFT_LOCAL_THREADS") or 1, _count("REDRAFT_LOCAL_SLOTS") or 1)
+
+
+class Server:
+    def __init__(self, model: Path, settings: Settings) -> None:
+        import xllamacpp  # type: ignore[import-untyped]
+
+        key = secrets.token_urlsafe(32)
+        try:
+            self._native = xllamacpp.Server(_configured(xllamacpp.CommonParams(), model, settings, key))
+        except RuntimeError:
+            raise ValueError(
+                f"llama.cpp cannot load {model}: it is damaged, of an unknown kind, or too large for "
+                "the free memory. Delete it and fetch it again, or choose another model."
+            ) from None
+        url = self._native.listening_address
+        self.endpoint = Endpoint(url, key, _context_of(url, key))
+
+    def stop(self) -> None:
+        self._native = None  # Its destructor is the only way to stop it.
+
+
+_servers: dict[Path, Server] = {}
+_lock = threading.Lock()
+
+
+def endpoint_for(model: Path, settings: Settings) -> Endpoint:
+    identity = model.resolve()
+    with _lock:
+        if identity not in _servers:
+            _servers[identity] = Server(model, settings)
+        return _servers[identity].endpoint
+
+
+@atexit.register
+def _stop_all() -> None:
+    with _lock:
+        for server in _servers.values():
+            server.stop()
+        _servers.clear()
+
+
+def _configured(params: Any, model: Path, settings: Settings, key: str) -> Any:
+    params.model.path = str(model)
+    params.model_alias = {"local"}
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.offline, params.ui, params.endpoint_slots = True, False, False
+    params.verbosity = -1
+    params.warmup = params.fit_params = False
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.threads
+    params.n_batch = params.n_ubatch = _BATCH_TOKENS
+    # Each slot has a context of its own, so that one long request cannot crowd out another.
+    params.n_parallel, params.n_ctx, params.kv_unified = settings.slots, CONTEXT * settings.slots, False
+    params.cache_prompt = settings.reuse_prefixes
+    params.cache_ram_mib = _PREFIX_CACHE_MIB if settings.reuse_prefixes else 0
+    return params
+
+
+def _context_of(url: str, key: str) -> int:
+    """Asked, since llama.cpp lowers it to what the model was trained on."""
+    from contextlib import closing
+    from http.client import HTTPConnection
+
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
+        return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
+
+
+def _count(variable: str) -> int | None:
+    text = os.environ.get(variable, "").strip()
+    if text and not (text.isdecimal() and 1 <= int(text) <= 64):
+        raise ValueError(f"{variable} is {text!r}. Set it to a whole number from 1 to 64, or unset it.")
+    return int(text) if text else None
