@@ -1,10 +1,11 @@
 """The embedded model: llama.cpp's server inside this process, on a model from the user's cache."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from redraft.core.errors import ModelError
-from redraft.models.local.naming import parse
+from redraft.models.local.naming import HubModel, parse
 from redraft.models.local.server import Endpoint, Settings, endpoint_for
 
 __all__ = ["Endpoint", "check", "pending_download", "serve"]
@@ -35,16 +36,15 @@ def serve(name: str) -> Endpoint:
             fatal=True,
         )
     try:
-        settings = Settings.from_environment()
-        return endpoint_for(model_file(name), settings)
+        model, settings = parse(name), Settings.from_environment()
+        if isinstance(model, Path):
+            return endpoint_for(model, settings)
+        return endpoint_for(model_file(model), replace(settings, chat_template=model.chat_template))
     except (ValueError, OSError) as error:
         raise ModelError(str(error), fatal=True) from error
 
 
-def model_file(name: str) -> Path:
-    model = parse(name)
-    if isinstance(model, Path):
-        return model
+def model_file(model: HubModel) -> Path:
     if cached := model.cached():
         return cached
     from redraft.models.local.download import fetch

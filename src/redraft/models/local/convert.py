@@ -13,6 +13,7 @@ import numpy as np
 from gguf import GGMLQuantizationType as Quantization
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from redraft.core.errors import describe
 from redraft.models.local.vocabulary import Json, Unconvertible, Vocabulary, require
@@ -23,7 +24,7 @@ _EMBEDDINGS, _OUTPUT = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _BLOCK = 32
 # Below this, 4 bits a weight costs a model too much of the little that it knows.
-_FEWEST_WEIGHTS_FOR_4_BITS = 10**9
+FEWEST_WEIGHTS_FOR_4_BITS = 10**9
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,11 @@ class Llama:
         with _refusing_the_unreadable(), closing(gguf.GGUFWriter(target, "llama")) as writer:
             tensors = self._tensors(weights)
             if quantization is None:
-                large = sum(math.prod(t.shape) for t in tensors.values()) >= _FEWEST_WEIGHTS_FOR_4_BITS
+                large = sum(math.prod(t.shape) for t in tensors.values()) >= FEWEST_WEIGHTS_FOR_4_BITS
                 quantization = Quantization.Q4_0 if large else Quantization.Q8_0
             kinds = {name: _kind(name, tensor.shape, quantization) for name, tensor in tensors.items()}
             self._write_header(writer, tensors, kinds)
-            for name, tensor in tensors.items():
+            for name, tensor in tqdm(tensors.items(), unit="tensor", leave=False, disable=None):
                 writer.write_tensor_data(gguf.quantize(self._reordered(name, _values(tensor)), kinds[name]))
         with target.open("rb+") as file:
             os.fsync(file.fileno())

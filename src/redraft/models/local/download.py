@@ -1,8 +1,11 @@
 """Brings a model from the Hugging Face hub into the cache."""
 
+import os
 import re
 import shutil
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from redraft.core.errors import describe
 from redraft.models.local import convert
-from redraft.models.local.naming import HubModel
+from redraft.models.local.naming import HubModel, cache_folder
 from redraft.models.local.vocabulary import Unconvertible
 
 # The first that a repo has is taken: about 4 bits a weight, then ever larger.
@@ -39,14 +42,14 @@ class Repo:
     @classmethod
     def named(cls, name: str) -> "Repo":
         try:
-            entries = list(huggingface_hub.list_repo_tree(name, recursive=True))
+            entries = list(_hub().list_repo_tree(name, recursive=True))
         except Exception as error:
             raise _explained(error, name) from error
         return cls(name, {e.path: e.size for e in entries if isinstance(e, huggingface_hub.RepoFile)})
 
     def download(self, files: list[str], folder: Path) -> list[Path]:
         try:
-            return [Path(huggingface_hub.hf_hub_download(self.name, f, local_dir=folder)) for f in files]
+            return [Path(_hub().hf_hub_download(self.name, f, local_dir=folder)) for f in files]
         except Exception as error:
             raise _explained(error, self.name) from error
 
@@ -55,13 +58,19 @@ class Repo:
         missing = sum(self.sizes[file] for file in files if not (folder / file).exists())
         if missing > shutil.disk_usage(folder).free:
             raise OSError(f"{self.name} needs {_in_words(size)}, and the disk has less")
-        _say(f"Downloading {self.name} ({_in_words(size)}), once, into {folder.parent.parent}")
+        if missing:
+            _say(f"Downloading {self.name} ({_in_words(size)}) into {cache_folder()}")
         return self.download(files, folder)
+
+    def download_gguf(self, wanted: str | None, folder: Path) -> list[Path]:
+        if wanted and wanted not in self.sizes:
+            offered = ", ".join(file for file in self.sizes if file.endswith(".gguf")) or "no GGUF file"
+            raise HubError(f"{self.name} has no {wanted}. It has: {offered}.")
+        chosen = wanted or choose_gguf(self.sizes)
+        return self.download_weights(_parts(chosen, self.sizes), folder) if chosen else []
 
 
 def fetch(model: HubModel) -> Path:
-    # Otherwise the client reports on its surroundings, and makes a request of its own to do so.
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         model.folder.parent.mkdir(parents=True, exist_ok=True)
         with _locked(model):
@@ -73,14 +82,29 @@ def fetch(model: HubModel) -> Path:
         ) from error
 
 
-def choose_gguf(files: list[str]) -> str | None:
-    """The most sensible of a repo's GGUF files, given from the smallest to the largest."""
-    models = [f for f in files if f.endswith(".gguf") and not re.search("mmproj|imatrix", f.lower())]
-    for quantization in _QUANTIZATIONS:
-        for file in models:
-            if re.search(rf"(?<![a-z0-9])(?:{quantization})(?![a-z0-9])", file.lower()):
-                return file
-    return models[-1] if models else None
+def choose_gguf(sizes: dict[str, int]) -> str | None:
+    models = {
+        file: sum(sizes[part] for part in _parts(file, sizes))
+        for file in sorted(sizes)
+        if file.endswith(".gguf") and not re.search(r"mmproj|imatrix\.gguf", file.lower())
+    }
+
+    def quantized(name: str) -> list[str]:
+        return [file for file in models if re.search(rf"(?<![a-z0-9]){name}(?![a-z0-9])", file.lower())]
+
+    small = [file for file in quantized("q8_0") if models[file] < convert.FEWEST_WEIGHTS_FOR_4_BITS]
+    ranked = [*small, *(file for name in _QUANTIZATIONS for file in quantized(name)), *models]
+    return ranked[0] if ranked else None
+
+
+def _parts(file: str, files: Iterable[str]) -> list[str]:
+    return [other for other in files if _PART.sub("", other) == _PART.sub("", file)]
+
+
+def _hub() -> huggingface_hub.HfApi:
+    # Otherwise the client reports on its surroundings, and makes a request of its own to do so.
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    return huggingface_hub.HfApi(os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
 
 
 def _locked(model: HubModel) -> filelock.AcquireReturnProxy:
@@ -99,10 +123,9 @@ def _install(model: HubModel) -> Path:
     for leftover in work.rglob("*.incomplete"):
         leftover.unlink()
     shutil.rmtree(ready, ignore_errors=True)
-    repo = _ready_made(model) or Repo.named(model.repo)
     ready.mkdir(parents=True)
     try:
-        files = [file.rename(ready / file.name) for file in _gguf_files(repo, model.file, work)]
+        files = [file.rename(ready / file.name) for file in _gguf_files(model, work)]
     except Unconvertible as error:
         shutil.rmtree(work, ignore_errors=True)
         raise ValueError(
@@ -114,23 +137,13 @@ def _install(model: HubModel) -> Path:
     return model.folder / min(files).name
 
 
-def _ready_made(model: HubModel) -> Repo | None:
-    try:
-        repo = Repo.named(model.gguf_repo) if model.gguf_repo else None
-    except NotServed:
-        return None
-    return repo if repo and choose_gguf(list(repo.sizes)) else None
-
-
-def _gguf_files(repo: Repo, wanted: str | None, work: Path) -> list[Path]:
-    if wanted and wanted not in repo.sizes:
-        offered = ", ".join(file for file in repo.sizes if file.endswith(".gguf")) or "no GGUF file"
-        raise HubError(f"{repo.name} has no {wanted}. It has: {offered}.")
-    chosen = wanted or choose_gguf(sorted(repo.sizes, key=lambda file: repo.sizes[file]))
-    if chosen is None:
-        return [_converted(repo, work)]
-    parts = [file for file in repo.sizes if _PART.sub("", file) == _PART.sub("", chosen)]
-    return repo.download_weights(parts, work)
+def _gguf_files(model: HubModel, work: Path) -> list[Path]:
+    if model.gguf_repo:
+        with suppress(NotServed):
+            if files := Repo.named(model.gguf_repo).download_gguf(None, work):
+                return files
+    repo = Repo.named(model.repo)
+    return repo.download_gguf(model.file, work) or [_converted(repo, work)]
 
 
 def _converted(repo: Repo, work: Path) -> Path:
@@ -141,7 +154,7 @@ def _converted(repo: Repo, work: Path) -> Path:
     repo.download([file for file in convert.DESCRIPTION_FILES if file in repo.sizes], work)
     model = convert.Llama.described_in(work)
     files = repo.download_weights(weights, work)
-    _say(f"Converting {repo.name} to GGUF, once")
+    _say(f"Converting {repo.name} to GGUF")
     target = work / "model.gguf"
     model.write(files, target)
     return target

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _WORD = r"\w(?:[\w.-]*\w)?"
-_HUB_NAME = re.compile(rf"(?P<repo>{_WORD}/{_WORD})(?:/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.(?i:gguf)))?")
+_HUB_NAME = re.compile(rf"(?P<repo>{_WORD}/{_WORD})(?:/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf))?")
 _SMOLLM2 = re.compile(r"(?:(?:HuggingFaceTB/)?SmolLM2-)?(135M|360M|1\.7B)(?:-Instruct)?", re.IGNORECASE)
 _DOWNLOAD_SIZES = {"135M": "up to 0.3 GB", "360M": "up to 0.7 GB", "1.7B": "up to 3.4 GB"}
 _FORMS = (
@@ -22,6 +22,8 @@ class HubModel:
     gguf_repo: str | None = None
     """Where the publisher may offer the same model ready-made."""
     download_size: str = "size unknown until the hub is asked"
+    chat_template: Path | None = None
+    """Replaces the one in the model's file."""
 
     def __str__(self) -> str:
         return f"{self.repo}/{self.file}" if self.file else self.repo
@@ -61,7 +63,12 @@ def _smollm2(text: str) -> HubModel | None:
         return None
     size = match[1].upper()
     repo = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
-    return HubModel(repo, gguf_repo=f"{repo}-GGUF", download_size=_DOWNLOAD_SIZES[size])
+    return HubModel(
+        repo,
+        gguf_repo=f"{repo}-GGUF",
+        download_size=_DOWNLOAD_SIZES[size],
+        chat_template=Path(__file__).with_name("smollm2.jinja"),
+    )
 
 
 def _on_the_hub(text: str) -> HubModel | None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from redraft.models.local.cpus import default_threads
+
 CONTEXT = 8192
 # llama.cpp notices a closed connection or a shutdown only between batches of prompt tokens.
 _BATCH_TOKENS = 64
@@ -25,41 +27,47 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Settings:
-    threads: int
+    threads: int | None = None
     slots: int = 1
     reuse_prefixes: bool = True
+    chat_template: Path | None = None
 
     @classmethod
     def from_environment(cls) -> "Settings":
-        return cls(_count("REDRAFT_LOCAL_THREADS") or 1, _count("REDRAFT_LOCAL_SLOTS") or 1)
+        return cls(_count("REDRAFT_LOCAL_THREADS"), _count("REDRAFT_LOCAL_SLOTS") or 1)
 
 
 class Server:
     def __init__(self, model: Path, settings: Settings) -> None:
-        import xllamacpp  # type: ignore[import-untyped]
-
         key = secrets.token_urlsafe(32)
         try:
-            self._native = xllamacpp.Server(_configured(xllamacpp.CommonParams(), model, settings, key))
-        except RuntimeError:
-            raise ValueError(
-                f"llama.cpp cannot load {model}: it is damaged, of an unknown kind, or too large for "
-                "the free memory. Delete it and fetch it again, or choose another model."
-            ) from None
-        url = self._native.listening_address
-        self.endpoint = Endpoint(url, key, _context_of(url, key))
+            self._native = _start(model, settings, key)
+            url = self._native.listening_address
+            self.endpoint = Endpoint(url, key, _context_of(url, key))
+        except BaseException:
+            self.stop()
+            raise
 
     def stop(self) -> None:
         self._native = None  # Its destructor is the only way to stop it.
 
+    def abandon(self) -> None:
+        """For a forked child, where the destructor would wait for threads that only the parent has."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._native))
+
 
 _servers: dict[Path, Server] = {}
 _lock = threading.Lock()
+_exiting = threading.Event()
 
 
 def endpoint_for(model: Path, settings: Settings) -> Endpoint:
     identity = model.resolve()
     with _lock:
+        if _exiting.is_set():
+            raise ValueError("The embedded model has stopped, since the program is ending.")
         if identity not in _servers:
             _servers[identity] = Server(model, settings)
         return _servers[identity].endpoint
@@ -67,21 +75,53 @@ def endpoint_for(model: Path, settings: Settings) -> Endpoint:
 
 @atexit.register
 def _stop_all() -> None:
+    """A server that is still computing while the process unloads llama.cpp would crash it."""
+    _exiting.set()
     with _lock:
         for server in _servers.values():
             server.stop()
-        _servers.clear()
+
+
+def _after_fork() -> None:
+    for server in _servers.values():
+        server.abandon()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork)
+
+
+def _start(model: Path, settings: Settings, key: str) -> Any:
+    try:
+        import xllamacpp  # type: ignore[import-untyped]
+    except ImportError as error:
+        advice = (
+            "Install libgomp1 (libgomp on Fedora)." if "libgomp" in str(error) else "Reinstall xllamacpp."
+        )
+        raise ValueError(f"llama.cpp does not load: {error}. {advice}") from error
+    try:
+        return xllamacpp.Server(_configured(xllamacpp.CommonParams(), model, settings, key))
+    except RuntimeError:
+        raise ValueError(
+            f"llama.cpp cannot load {model}: it is damaged, of an unknown kind, or too large for "
+            "the free memory. Delete it and fetch it again, or choose another model."
+        ) from None
 
 
 def _configured(params: Any, model: Path, settings: Settings, key: str) -> Any:
     params.model.path = str(model)
     params.model_alias = {"local"}
+    if settings.chat_template:
+        params.chat_template = settings.chat_template.read_text("utf-8")
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.offline, params.ui, params.endpoint_slots = True, False, False
     params.verbosity = -1
     params.warmup = params.fit_params = False
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.threads
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.threads or default_threads()
     params.n_batch = params.n_ubatch = _BATCH_TOKENS
+    # On a CPU, flash attention writes more slowly, and makes the text depend on the number of threads.
+    params.flash_attn_type = 0
     # Each slot has a context of its own, so that one long request cannot crowd out another.
     params.n_parallel, params.n_ctx, params.kv_unified = settings.slots, CONTEXT * settings.slots, False
     params.cache_prompt = settings.reuse_prefixes
