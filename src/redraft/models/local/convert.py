@@ -23,7 +23,7 @@ DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "
 _EMBEDDINGS, _OUTPUT = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _BLOCK = 32
-# Below this, 4 bits a weight costs a model too much of the little that it knows.
+# Below this, 4 bits a weight costs accuracy and saves hardly any time.
 FEWEST_WEIGHTS_FOR_4_BITS = 10**9
 
 
@@ -165,8 +165,8 @@ def _kind(name: str, shape: tuple[int, ...], wanted: Quantization) -> Quantizati
 def _values(tensor: LocalTensor) -> NDArray[np.float32]:
     raw = np.asarray(tensor.mmap_bytes()).view(_FLOATS[tensor.dtype]).reshape(tensor.shape)
     if tensor.dtype == "BF16":  # The upper half of a float32, which numpy has no type for.
-        return np.left_shift(raw, 16, dtype=np.uint32).view(np.float32)
-    return raw.astype(np.float32)
+        raw = np.left_shift(raw, 16, dtype=np.uint32).view(np.float32)
+    return raw.astype(np.float32, copy=False)
 
 
 def _json(path: Path) -> Json:

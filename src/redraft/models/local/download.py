@@ -5,14 +5,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
 import huggingface_hub
 import huggingface_hub.constants
-from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from redraft.core.errors import describe
 from redraft.models.local import convert
@@ -21,6 +21,7 @@ from redraft.models.local.vocabulary import Unconvertible
 
 # The first that a repo has is taken: about 4 bits a weight, then ever larger.
 _QUANTIZATIONS = ("q4_k_m", "q4_0", "q4_k_s", "q4", "q5_k_m", "q5", "q6_k", "q8_0", "f16", "bf16", "f32")
+_FIRST_CONTACT_SECONDS = 60
 _PART = re.compile(r"-\d{5}(?=-of-\d{5}\.gguf$)")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 
@@ -42,6 +43,8 @@ class Repo:
     @classmethod
     def named(cls, name: str) -> "Repo":
         try:
+            # Unlike the listing, this does not retry, so that a user with no network hears at once.
+            _hub().model_info(name, timeout=_FIRST_CONTACT_SECONDS)
             entries = list(_hub().list_repo_tree(name, recursive=True))
         except Exception as error:
             raise _explained(error, name) from error
@@ -107,7 +110,7 @@ def _hub() -> huggingface_hub.HfApi:
     return huggingface_hub.HfApi(os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
 
 
-def _locked(model: HubModel) -> filelock.AcquireReturnProxy:
+def _locked(model: HubModel) -> AbstractContextManager[object]:
     lock = filelock.FileLock(f"{model.folder}.lock")
     try:
         return lock.acquire(blocking=False)
@@ -161,6 +164,8 @@ def _converted(repo: Repo, work: Path) -> Path:
 
 
 def _explained(error: Exception, repo: str) -> Exception:
+    if isinstance(error, LocalEntryNotFoundError) and isinstance(error.__cause__, Exception):
+        error = error.__cause__
     if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
         return NotServed(
             f"The hub does not serve {repo} (status {error.response.status_code}). "

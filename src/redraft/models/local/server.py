@@ -40,22 +40,23 @@ class Settings:
 class Server:
     def __init__(self, model: Path, settings: Settings) -> None:
         key = secrets.token_urlsafe(32)
+        self._owner = os.getpid()
+        self._native = _start(model, settings, key)
+        url = self._native.listening_address
         try:
-            self._native = _start(model, settings, key)
-            url = self._native.listening_address
             self.endpoint = Endpoint(url, key, _context_of(url, key))
         except BaseException:
             self.stop()
             raise
 
     def stop(self) -> None:
+        from redraft.models.local.teardown import abandon, hang_up
+
+        port = int(self._native.listening_address.rpartition(":")[2])
+        # A forked child shares its parent's sockets, and has none of its threads.
+        if os.getpid() != self._owner or not hang_up(port):
+            abandon(self._native)
         self._native = None  # Its destructor is the only way to stop it.
-
-    def abandon(self) -> None:
-        """For a forked child, where the destructor would wait for threads that only the parent has."""
-        import ctypes
-
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._native))
 
 
 _servers: dict[Path, Server] = {}
@@ -80,16 +81,6 @@ def _stop_all() -> None:
     with _lock:
         for server in _servers.values():
             server.stop()
-
-
-def _after_fork() -> None:
-    for server in _servers.values():
-        server.abandon()
-    _lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork)
 
 
 def _start(model: Path, settings: Settings, key: str) -> Any:
