@@ -79,9 +79,7 @@ def check_nesting(value: Any) -> None:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
     raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
 
 

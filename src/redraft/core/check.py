@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from redraft.core.verdict import Verdict
 
 if TYPE_CHECKING:
+    from redraft.core.backend import Responder
     from redraft.core.judging import Judging
 
 
@@ -26,12 +27,16 @@ class Check(ABC):
     name: str
     judged: bool = False
     """A judged check costs a call or a person's time, so it runs only once the others pass."""
+    last: bool = False
+    """Runs only once all the others pass, judges included."""
     requirement: str = ""
     """Stated in every worker request, so that no draft fails for what it could not have known."""
     sources: str = ""
     """Material that both the worker and the judge see."""
     output_schema: Mapping[str, Any] | None = None
     """A JSON Schema for the provider's structured output."""
+    judge: "Responder | None" = None
+    """A judge of its own, in place of the loop's."""
     recipe: Any = None
     """How a built-in was made, so that a batch can make it again with a row's values."""
 
@@ -42,6 +47,9 @@ class Check(ABC):
     @abstractmethod
     def identity(self) -> str:
         """Changes whenever a verdict could, and is the same in every process. Only its hash is stored."""
+
+    def requirements(self) -> tuple[str, ...]:
+        return (self.requirement,) if self.requirement else ()
 
     def extract(self, reply: str) -> str:
         """The artifact in a reply (code, JSON, SQL), which becomes the draft."""

@@ -30,7 +30,7 @@ class CallFailed(ModelError):
         self.maybe_billed = maybe_billed
 
 
-class JournalError(Exception):
+class JournalError(ValueError):
     """The journal cannot be read or written, or another process is driving the run."""
 
 

@@ -1,7 +1,6 @@
 """Crossing between blocking and async code, in both directions."""
 
 import asyncio
-import contextlib
 import contextvars
 import inspect
 import os
@@ -13,7 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _CLEAN_UP_SECONDS = 10
-_background: dict[int, asyncio.AbstractEventLoop] = {}
+_background: dict[int, list[asyncio.AbstractEventLoop]] = {}
 _background_lock = threading.Lock()
 
 
@@ -32,62 +31,39 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """Wait for a coroutine from sync code, even inside a running event loop. Ctrl-C cancels it."""
-    running = Background(coroutine)
-    try:
-        return running.result()
-    finally:
-        running.stop()
+    loop = _background_loop()
+    outcome: Future[T] = Future()
 
-
-class Background:
-    """A coroutine on the process's background event loop, which keeps connections open between runs."""
-
-    def __init__(self, coroutine: Coroutine[Any, Any, Any]) -> None:
-        self._outcome: Future[Any] = Future()
-        self._task: asyncio.Task[None] | None = None
-        self._loop = _background_loop()
-        if _running_loop() is self._loop:
-            # An async check that calls `run` would otherwise wait on the loop that it blocks.
-            self._loop = asyncio.new_event_loop()
-            self._outcome.add_done_callback(lambda _: self._loop.stop())
-            _start_thread(self._run_own_loop)
-        self._loop.call_soon_threadsafe(self._start, coroutine)
-
-    def result(self) -> Any:
-        # Short waits, because Windows delivers no Ctrl-C during an endless one.
-        while not wait([self._outcome], timeout=0.5).done:
-            pass
-        return self._outcome.result()
-
-    def stop(self) -> None:
-        """Cancel the work, and let it release what it holds."""
-        if not self._outcome.done():
-            with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(lambda: self._task and self._task.cancel())
-            wait([self._outcome], timeout=_CLEAN_UP_SECONDS)
-
-    def _start(self, coroutine: Coroutine[Any, Any, Any]) -> None:
-        self._task = self._loop.create_task(self._settle(coroutine))
-
-    async def _settle(self, coroutine: Coroutine[Any, Any, Any]) -> None:
+    async def settle() -> None:
         try:
-            self._outcome.set_result(await coroutine)
+            outcome.set_result(await coroutine)
         except BaseException as error:  # SystemExit too: it belongs to the caller's thread.
-            self._outcome.set_exception(error)
+            outcome.set_exception(error)
 
-    def _run_own_loop(self) -> None:
-        self._loop.run_forever()
-        self._loop.run_until_complete(self._loop.shutdown_asyncgens())
-        self._loop.close()
+    running = asyncio.run_coroutine_threadsafe(settle(), loop)
+    try:
+        # Short waits, because Windows delivers no Ctrl-C during an endless one.
+        while not wait([outcome], timeout=0.5).done:
+            pass
+        return outcome.result()
+    finally:
+        if not outcome.done():
+            running.cancel()
+            wait([outcome], timeout=_CLEAN_UP_SECONDS)
 
 
 def _background_loop() -> asyncio.AbstractEventLoop:
+    """It lasts as long as the process, so that connections stay open between runs."""
+    # A forked child inherits a loop but not its thread. And an async check that calls `run` blocks
+    # the loop that it is on, so it needs the next one.
+    running = _running_loop()
     with _background_lock:
-        # By process id, since a forked child inherits the loop but not its thread.
-        if (process := os.getpid()) not in _background:
-            _background[process] = loop = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="redraft", daemon=True).start()
-        return _background[process]
+        loops = _background.setdefault(os.getpid(), [])
+        depth = loops.index(running) + 1 if running in loops else 0
+        if depth == len(loops):
+            loops.append(asyncio.new_event_loop())
+            threading.Thread(target=loops[depth].run_forever, name="redraft", daemon=True).start()
+        return loops[depth]
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:

@@ -1,0 +1,81 @@
+"""Puts one draft through the checks: code first, then judges, then people."""
+
+import itertools
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+from redraft.core.attempt import Finish
+from redraft.core.backend import Responder
+from redraft.core.brief import Brief, Prompts
+from redraft.core.budget import Budget
+from redraft.core.check import Check, CheckContext
+from redraft.core.errors import Halt, JournalError, ModelError, describe
+from redraft.core.identity import digest
+from redraft.core.judging import Judging
+from redraft.core.run import Done, Run
+from redraft.core.verdict import Verdict, verdict_from
+
+_NOT_WHOLE: dict[Finish, str] = {
+    "cut_off": "The reply was cut off before its end. A shorter one is needed, or a higher max_tokens.",
+    "refused": "The model refused to answer.",
+    "empty": "The reply was empty.",
+}
+
+
+def prepare_checks(checks: Sequence[Check], judge: Responder | None, budget: Budget) -> None:
+    for check in checks:
+        check.prepare()
+        if check.judged and not check.last:
+            if (responder := check.judge or judge) is None:
+                raise ValueError(f'The check {check.name} needs a model to judge it. Pass one, as in judge="local".')
+            responder.prepare(budget)
+
+
+def artifact(reply: str, checks: Sequence[Check]) -> str:
+    """The code, JSON or SQL in a reply, where a check takes one."""
+    for check in checks:
+        if (found := check.extract(reply)).strip():
+            reply = found
+    return reply
+
+
+def not_whole(finish: Finish) -> Verdict:
+    return Verdict([_NOT_WHOLE[finish]], check="reply")
+
+
+async def verdicts_on(
+    draft: str, checks: Sequence[Check], run: Run, judge: Responder | None, brief: Brief, prompts: Prompts
+) -> AsyncIterator[Verdict]:
+    """All the checks of a stage run, so that one revision hears every problem."""
+    ordered = enumerate(sorted(checks, key=_stage), 1)
+    for _, stage in itertools.groupby(ordered, key=lambda pair: _stage(pair[1])):
+        failed = False
+        for place, check in stage:
+            # The key ties a journaled verdict to this very draft and check. An error is never replayed.
+            stem = f"check-{place}-{digest(check.identity(), draft)[:16]}"
+            key = run.first_key(stem, usable=lambda step: step.value["error"] is None)
+            judging = Judging(run.under(key), check.judge or judge, brief, prompts)
+            verdict = await _verdict(check, draft, run, key, CheckContext(brief.task, run.number, judging))
+            failed |= not verdict.passed
+            yield verdict
+        if failed:
+            return
+
+
+def _stage(check: Check) -> tuple[bool, bool]:
+    return check.last, check.judged
+
+
+async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckContext) -> Verdict:
+    async def work() -> Done:
+        try:
+            verdict = await check.verdict(draft, context)
+        except (Halt, JournalError):
+            raise
+        except ModelError as error:
+            verdict = Verdict(error=str(error))
+        except (Exception, SystemExit) as error:
+            verdict = Verdict(error=describe(error))
+        return Done(replace(verdict, check=check.name, judged=check.judged).to_dict())
+
+    return verdict_from(await run.step(key, work, kind="check", name=check.name))

@@ -1,0 +1,67 @@
+"""The parts that the engine works with. A job is immutable, and serves any number of runs."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from redraft.core.attempt import Attempt
+from redraft.core.backend import Responder
+from redraft.core.brief import Brief, Messages, Prompts
+from redraft.core.budget import Budget
+from redraft.core.check import Check
+from redraft.core.checking import prepare_checks
+from redraft.core.limits import Limits
+from redraft.core.messages import Tool
+from redraft.core.run import Run
+from redraft.core.strategies import Strategy, adaptive
+
+Reflector = Callable[[Run, Brief, Attempt, Sequence[str]], Awaitable[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    worker: Responder
+    judge: Responder
+    checks: tuple[Check, ...]
+    reviser: Responder | Callable[[str, list[str]], Any] | None = None
+    instructions: str = ""
+    tools: tuple[Tool, ...] = ()
+    strategy: Strategy = adaptive
+    limits: Limits = field(default_factory=Limits)
+    budget: Budget | None = None
+    prompts: Prompts = field(default_factory=Prompts)
+    planning: bool = False
+    # The rest exist for facades, whose documents promise what the native loop does not.
+    reflector: Reflector | None = None
+    """Writes the note on an attempt, in place of one call with the `reflect` prompt."""
+    recheck_repeats: bool = False
+    check_last: bool = True
+    """If false, a draft at the attempt limit is returned unchecked."""
+
+    def prepare(self, budget: Budget) -> None:
+        """Raises for anything that is known to fail, before any call."""
+        prepare_checks(self.checks, self.judge, budget)
+        for model in (self.worker, self.reviser):
+            if isinstance(model, Responder):
+                model.prepare(budget)
+
+
+@dataclass(frozen=True)
+class Start:
+    """What one run is given."""
+
+    task: str
+    history: Messages = ()
+    draft: str | None = None
+    objections: Mapping[str, str] = field(default_factory=dict)
+    """Drafts that a person turned down, each with their note."""
+
+
+def brief_for(start: Start, checks: Sequence[Check], instructions: str = "") -> Brief:
+    return Brief(
+        start.task,
+        instructions,
+        start.history,
+        requirements=tuple(dict.fromkeys(line for check in checks for line in check.requirements())),
+        sources=tuple(dict.fromkeys(check.sources for check in checks if check.sources)),
+    )

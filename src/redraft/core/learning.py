@@ -1,0 +1,57 @@
+"""Lessons: recalled before a run's first draft, and learned from a failure that the run fixed."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from redraft.core.attempt import Attempt, best
+from redraft.core.brief import Brief
+from redraft.core.errors import JournalError, ModelError, OverBudget
+from redraft.core.job import Job
+from redraft.core.messages import Request
+from redraft.core.run import Done, Run
+from redraft.core.writing import written_from
+
+
+class Memory(Protocol):
+    """One scope of lessons. Its methods raise `JournalError`, and may be repeated for a run with no harm."""
+
+    def recall(self, task: str) -> Sequence[str]: ...
+
+    def count_use(self, lessons: Sequence[str], run_id: str, passed_at_once: bool) -> None: ...
+
+    def learn(self, lesson: str, task: str, run_id: str) -> None: ...
+
+
+async def recall(memory: Memory, run: Run, task: str) -> tuple[str, ...]:
+    async def work() -> Done:
+        try:
+            return Done({"lessons": list(memory.recall(task)), "error": None})
+        except JournalError as error:
+            return Done({"lessons": [], "error": str(error)})
+
+    recalled = await run.step("recall", work, kind="recall", name="lessons")
+    if recalled["error"]:
+        run.warn(f"Lessons were not applied. {recalled['error']}")
+    return tuple(recalled["lessons"])
+
+
+async def learn(memory: Memory, job: Job, run: Run, brief: Brief, attempts: Sequence[Attempt]) -> str | None:
+    """The draft is already in hand, so nothing that goes wrong here may cost it."""
+    try:
+        if brief.lessons:
+            memory.count_use(brief.lessons, run.id, attempts[0].passed)
+        winner = best(attempts)
+        failures = [each for each in attempts[: winner.number - 1] if each.finish == "whole"]
+        fixed = list(dict.fromkeys(problem for each in failures for problem in each.problems))
+        if not (winner.passed and fixed):
+            return None
+        request = Request(job.prompts.lesson(brief, fixed, winner))
+        written = written_from(await job.worker.plain().respond(run, "lesson", "lesson", request))
+        if written.finish != "whole":
+            run.warn(f"No lesson was kept: the reply was {written.finish.replace('_', ' ')}.")
+            return None
+        memory.learn(written.text.strip(), brief.task, run.id)
+        return written.text.strip()
+    except (JournalError, ModelError, OverBudget, ValueError) as error:
+        run.warn(f"No lesson was kept. {error}")
+        return None

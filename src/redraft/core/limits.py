@@ -1,0 +1,68 @@
+"""When a run stops. The engine asks here after every attempt, so no strategy can run for ever."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from redraft.core.attempt import Attempt, best, rank
+from redraft.core.strategies import trailing_repeats
+
+# In recorded repair runs, stopping at the first repeat lost solves, and at the third lost none.
+_REPEATS_TO_STALL = 3
+
+
+class Stop(NamedTuple):
+    status: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_attempts: int = 4
+    min_attempts: int = 1
+    patience: int | None = None
+    memory_window: int = 3
+    max_tool_calls: int = 10
+
+    def __post_init__(self) -> None:
+        for name in ("max_attempts", "min_attempts", "memory_window", "max_tool_calls"):
+            require_count(name, getattr(self, name))
+        if self.patience is not None:
+            require_count("patience", self.patience)
+        if self.min_attempts > self.max_attempts:
+            raise ValueError(f"min_attempts ({self.min_attempts}) cannot be over max_attempts ({self.max_attempts}).")
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def reason_to_stop(attempts: Sequence[Attempt], limits: Limits) -> Stop | None:
+    if not attempts:
+        return None
+    leader, count = best(attempts), len(attempts)
+    if error := attempts[-1].error:
+        return Stop("check_error", f"A check gave no verdict. {error}")
+    if leader.passed:
+        return passing(leader) if count >= limits.min_attempts else None
+    failing = "Still failing: " + ", ".join(dict.fromkeys(v.check for v in leader.verdicts if not v.passed))
+    if count >= limits.min_attempts:
+        if trailing_repeats(attempts) >= _REPEATS_TO_STALL:
+            advice = "A higher --max-attempts is unlikely to help; try another model or a clearer task."
+            return Stop("stalled", f"The worker keeps repeating itself. {failing}. {advice}")
+        if limits.patience is not None and _since_last_gain(attempts) >= limits.patience:
+            advice = "Raise --patience (patience=) to keep trying."
+            return Stop("stalled", f"No gain since attempt {count - limits.patience}. {failing}. {advice}")
+    if count >= limits.max_attempts:
+        advice = "Raise --max-attempts (max_attempts=) to keep trying."
+        return Stop("exhausted", f"No draft passed by attempt {count}. {failing}. {advice}")
+    return None
+
+
+def passing(attempt: Attempt) -> Stop:
+    return Stop("passed", f"Attempt {attempt.number} passed every check.")
+
+
+def _since_last_gain(attempts: Sequence[Attempt]) -> int:
+    return len(attempts) - max(attempts, key=rank).number

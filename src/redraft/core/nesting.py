@@ -1,0 +1,43 @@
+"""A loop as another loop's worker or judge. Its calls share the outer run's journal and budget."""
+
+from dataclasses import replace
+
+from redraft.core.backend import Responder
+from redraft.core.budget import Budget
+from redraft.core.engine import Engine
+from redraft.core.errors import ModelError, OverBudget
+from redraft.core.job import Job, Start
+from redraft.core.messages import Reply, Request
+from redraft.core.run import Done, Run
+
+
+class InnerLoop(Responder):
+    def __init__(self, job: Job) -> None:
+        if job.budget is not None:
+            raise ValueError("A loop inside a loop shares the outer one's budget. Move budget= to the outer loop.")
+        self.job = job
+        self.name = f"loop of {job.worker.name}"
+
+    def prepare(self, budget: Budget) -> None:
+        self.job.prepare(budget)
+
+    def plain(self) -> Responder:
+        return self.job.worker.plain()
+
+    async def respond(self, run: Run, key: str, role: str, request: Request, *, live: bool = False) -> Reply:
+        *earlier, last = request.messages
+        system = [message.content for message in earlier if message.role == "system"]
+        job = replace(self.job, instructions="\n\n".join(filter(None, [self.job.instructions, *system])))
+        start = Start(last.content, tuple(message for message in earlier if message.role != "system"))
+
+        async def work() -> Done:
+            result = await Engine(job, start, run.under(key, listener=None, streaming=False)).result()
+            if result.status == "over_budget" and result.best is None:
+                raise OverBudget(result.message)
+            if result.best is None or result.status == "check_error":
+                raise ModelError(f"The inner loop failed. {result.message}")
+            if not result.passed:
+                run.warn(f"The inner loop gave a draft that did not pass its own checks ({result.status}).")
+            return Done({"text": result.output, "finish": result.best.finish})
+
+        return Reply(**await run.step(key, work, kind="loop", name=self.name, role=role))

@@ -1,0 +1,72 @@
+"""A strategy is a pure function from the attempts so far to the next move. Stopping is not its job."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from redraft.core.attempt import Attempt, best
+
+
+@dataclass(frozen=True)
+class Write:
+    base: Attempt | None = None
+    """The attempt to revise. With none, the worker starts afresh."""
+    problems: tuple[str, ...] = ()
+    reflect: bool = False
+    """Whether a note on the last attempt is written first, and recent notes are shown."""
+    repeats: int = 0
+    """How many drafts in a row were repeats, which the worker is told."""
+
+
+Strategy = Callable[[Sequence[Attempt]], Write]
+
+
+def revise(attempts: Sequence[Attempt]) -> Write:
+    leader = best(attempts)
+    if leader.finish != "whole":
+        return _afresh(attempts)
+    return Write(base=leader, problems=feedback(leader), repeats=trailing_repeats(attempts))
+
+
+def resample(attempts: Sequence[Attempt]) -> Write:
+    return Write()
+
+
+def reflexion(attempts: Sequence[Attempt]) -> Write:
+    last = attempts[-1]
+    return Write(
+        base=last if last.finish == "whole" else None,
+        problems=feedback(last),
+        reflect=not last.passed,
+        repeats=trailing_repeats(attempts),
+    )
+
+
+def adaptive(attempts: Sequence[Attempt]) -> Write:
+    """Revise while that helps. After that, withhold the draft, since a model tends to copy it."""
+    return revise(attempts) if best(attempts) is attempts[-1] else _afresh(attempts)
+
+
+STRATEGIES: dict[str, Strategy] = {each.__name__: each for each in (adaptive, revise, resample, reflexion)}
+
+
+def strategy_named(name: str) -> Strategy:
+    if not isinstance(name, str) or name not in STRATEGIES:
+        raise ValueError(f"There is no strategy {name!r}. Choose one of: {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name]
+
+
+def feedback(attempt: Attempt) -> tuple[str, ...]:
+    """The problems, taken from each check in turn so that a cap on their number silences none."""
+    failed = [verdict for verdict in attempt.verdicts if verdict.problems]
+    turns = [(turn, problem) for verdict in failed for turn, problem in enumerate(verdict.problems)]
+    problems = [problem for _, problem in sorted(turns, key=lambda pair: pair[0])]
+    return tuple(dict.fromkeys(problems + [verdict.fix for verdict in failed if verdict.fix]))
+
+
+def trailing_repeats(attempts: Sequence[Attempt]) -> int:
+    return next((count for count, each in enumerate(reversed(attempts)) if not each.repeat), len(attempts))
+
+
+def _afresh(attempts: Sequence[Attempt]) -> Write:
+    known = (problem for attempt in reversed(attempts) for problem in feedback(attempt))
+    return Write(problems=tuple(dict.fromkeys(known)), repeats=trailing_repeats(attempts))
