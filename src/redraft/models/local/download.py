@@ -131,9 +131,7 @@ def _install(model: HubModel) -> Path:
         files = [file.rename(ready / file.name) for file in _gguf_files(model, work)]
     except Unconvertible as error:
         shutil.rmtree(work, ignore_errors=True)
-        raise ValueError(
-            f"Cannot convert {model}: {error}. Name a GGUF repo or file of this model instead."
-        ) from error
+        raise ValueError(f"Cannot convert {model}: {error}. Name a GGUF repo or file of this model instead.") from error
     shutil.rmtree(model.folder, ignore_errors=True)
     ready.rename(model.folder)
     shutil.rmtree(work, ignore_errors=True)

@@ -9,10 +9,7 @@ _WORD = r"\w(?:[\w.-]*\w)?"
 _HUB_NAME = re.compile(rf"(?P<repo>{_WORD}/{_WORD})(?:/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf))?")
 _SMOLLM2 = re.compile(r"(?:(?:HuggingFaceTB/)?SmolLM2-)?(135M|360M|1\.7B)(?:-Instruct)?", re.IGNORECASE)
 _DOWNLOAD_SIZES = {"135M": "up to 0.3 GB", "360M": "up to 0.7 GB", "1.7B": "up to 3.4 GB"}
-_FORMS = (
-    "Use local, local:135M, local:360M, local:1.7B, "
-    "local:FILE.gguf, local:ORG/REPO or local:ORG/REPO/FILE.gguf."
-)
+_FORMS = "Use local, local:135M, local:360M, local:1.7B, local:FILE.gguf, local:ORG/REPO or local:ORG/REPO/FILE.gguf."
 
 
 @dataclass(frozen=True)

@@ -87,9 +87,7 @@ def _start(model: Path, settings: Settings, key: str) -> Any:
     try:
         import xllamacpp  # type: ignore[import-untyped]
     except ImportError as error:
-        advice = (
-            "Install libgomp1 (libgomp on Fedora)." if "libgomp" in str(error) else "Reinstall xllamacpp."
-        )
+        advice = "Install libgomp1 (libgomp on Fedora)." if "libgomp" in str(error) else "Reinstall xllamacpp."
         raise ValueError(f"llama.cpp does not load: {error}. {advice}") from error
     try:
         return xllamacpp.Server(_configured(xllamacpp.CommonParams(), model, settings, key))

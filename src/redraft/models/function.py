@@ -1,0 +1,29 @@
+"""Anything that can be called with a prompt, as a backend."""
+
+from collections.abc import Callable
+from typing import Any
+
+from redraft.core.backend import Backend
+from redraft.core.errors import ModelError, describe
+from redraft.core.identity import name_of
+from redraft.core.messages import OnText, Reply, Request
+from redraft.core.threads import call
+
+
+class FunctionBackend(Backend):
+    def __init__(self, function: Callable[[str], Any]) -> None:
+        self.function = function
+        self.name = f"{name_of(function)}()"
+
+    async def send(self, request: Request, on_text: OnText | None) -> Reply:
+        try:
+            text = await call(self.function, request.as_prompt())
+        except ModelError:
+            raise
+        except Exception as error:
+            raise ModelError(f"{self.name} raised {describe(error)}") from error
+        if text is not None and not isinstance(text, str):
+            raise ModelError(f"{self.name} returned {type(text).__name__}. Return the reply as a string.")
+        if on_text and text:
+            await on_text(text)
+        return Reply(text or "")

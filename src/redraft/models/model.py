@@ -1,0 +1,78 @@
+"""`Model`: a model's name with its settings."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from urllib.parse import urlsplit
+
+from redraft.core.budget import require_amount
+from redraft.core.limits import require_count
+
+
+@dataclass(frozen=True)
+class Model:
+    """`name` is `provider:model` or `local`. With a `base_url`, a bare name means an OpenAI-compatible server."""
+
+    name: str
+    _: KW_ONLY
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    temperature: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
+    timeout: float | None = None
+    """Seconds of silence before a call is given up: 120, or more for the embedded model."""
+    price: tuple[float, float] | None = None
+    """Dollars for a million input tokens, and for a million output tokens."""
+
+    def __post_init__(self) -> None:
+        self._check_name()
+        if self.temperature is not None:
+            require_amount("temperature", self.temperature)
+        if self.seed is not None:
+            require_count("seed", self.seed, least=0)
+        if self.max_tokens is not None:
+            require_count("max_tokens", self.max_tokens)
+        if self.timeout is not None:
+            require_amount("timeout", self.timeout)
+            if not self.timeout:
+                raise ValueError("timeout must be over 0 seconds.")
+        if self.price is not None:
+            if not isinstance(self.price, tuple | list) or len(self.price) != 2:
+                raise ValueError("price must be (input, output), in dollars for a million tokens.")
+            for amount in self.price:
+                require_amount("A price", amount)
+            object.__setattr__(self, "price", tuple(self.price))
+
+    def _check_name(self) -> None:
+        if not isinstance(self.name, str) or not all(split_name(self.name)):
+            raise ValueError(f"{self.name!r} is not a model name. Write provider:model, or local.")
+        if self.base_url is None:
+            if ":" not in self.name and self.name != "local":
+                raise ValueError(
+                    f"The model {self.name!r} names no provider. Write provider:model, "
+                    f"such as {guess_provider(self.name) or 'openai'}:{self.name}, or local."
+                )
+        elif split_name(self.name)[0] == "local":
+            raise ValueError("The embedded model takes no base URL. For a server, use --model openai:NAME.")
+        elif (url := urlsplit(self.base_url)).scheme not in ("http", "https") or not url.hostname:
+            raise ValueError("A base URL looks like http://localhost:11434/v1. Start it with http:// or https://.")
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The provider, and the model's name there."""
+    if name == "local":
+        return "local", name
+    provider, colon, rest = name.partition(":")
+    return (provider, rest) if colon else ("openai", name)
+
+
+def guess_provider(bare_name: str) -> str | None:
+    families = {
+        "openai": ("gpt", "chatgpt", "o1", "o3", "o4"),
+        "anthropic": ("claude",),
+        "google": ("gemini",),
+        "mistral": ("mistral", "codestral", "ministral", "magistral"),
+        "deepseek": ("deepseek",),
+        "xai": ("grok",),
+        "cohere": ("command",),
+    }
+    return next((provider for provider, starts in families.items() if bare_name.lower().startswith(starts)), None)

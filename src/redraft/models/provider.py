@@ -1,0 +1,80 @@
+"""A named model as a backend. The provider library is imported at the first call."""
+
+import os
+from typing import NamedTuple
+
+from redraft.core.backend import Backend
+from redraft.core.budget import Budget
+from redraft.core.errors import ModelError
+from redraft.core.messages import OnText, Reply, Request
+from redraft.core.threads import in_thread
+from redraft.models import local, prices
+from redraft.models.model import Model, split_name
+
+_TIMEOUT = 120.0
+# A CPU reads a long prompt for minutes before its first token, and requests queue behind each other.
+_LOCAL_TIMEOUT = 1800.0
+_VARIABLES = {"openai": "OPENAI", "openai-chat": "OPENAI", "anthropic": "ANTHROPIC"}
+
+
+class Target(NamedTuple):
+    """Where a request goes."""
+
+    provider: str
+    model: str
+    base_url: str | None
+    api_key: str | None
+    timeout: float
+
+    def __repr__(self) -> str:
+        return f"<{self.provider}:{self.model}>"
+
+
+class ProviderBackend(Backend):
+    takes_tools = True
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.name = model.name
+        self.max_tokens = model.max_tokens
+        self._provider, self._name_there = split_name(model.name)
+        if self._provider == "local":
+            local.check(model.name)
+
+    def prepare(self, budget: Budget) -> None:
+        if budget.usd is not None and self.most_cost(1, 1) is None:
+            raise ValueError(
+                f"The price of {self.name} is unknown, so a dollar budget cannot hold it. "
+                "Give it with --price IN,OUT (price=), in dollars for a million tokens."
+            )
+        if self._provider in _VARIABLES:
+            self._remote()
+        elif self._provider != "local":
+            from redraft.models.clients import connect
+
+            connect(self._remote())
+
+    def most_cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        return prices.most_cost(self.model, input_tokens, output_tokens)
+
+    async def send(self, request: Request, on_text: OnText | None) -> Reply:
+        target = await self._local() if self._provider == "local" else self._remote()
+        from redraft.models.adapter import send
+
+        return await send(self.model, target, request, on_text)
+
+    async def _local(self) -> Target:
+        endpoint = await in_thread(local.serve, self.name)
+        timeout = self.model.timeout or _LOCAL_TIMEOUT
+        return Target("local", self.name, f"{endpoint.url}/v1", endpoint.api_key, timeout)
+
+    def _remote(self) -> Target:
+        base_url, key = self.model.base_url, self.model.api_key
+        if prefix := _VARIABLES.get(self._provider):
+            base_url = base_url or os.environ.get(f"{prefix}_BASE_URL") or None
+            key = (key or os.environ.get(f"{prefix}_API_KEY", "")).strip() or None
+            if not (key or base_url):
+                raise ModelError(f"{self.name} needs a key. Set {prefix}_API_KEY, or use --model local.", fatal=True)
+            if key and not (key.isascii() and key.isprintable()):
+                raise ModelError(f"The key for {self.name} holds a stray character. Copy it again.", fatal=True)
+        return Target(self._provider, self._name_there, base_url, key, self.model.timeout or _TIMEOUT)

@@ -1,0 +1,58 @@
+"""A typed function as a tool: its signature is the schema, and its docstring the description."""
+
+import inspect
+import re
+import typing
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from redraft.core.identity import name_of
+from redraft.core.messages import Tool
+from redraft.core.threads import call
+
+
+def as_tools(functions: Iterable[Callable[..., Any]]) -> tuple[Tool, ...]:
+    tools = tuple(map(_as_tool, functions))
+    names = [tool.name for tool in tools]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"Two tools are named {repeated.pop()}. Rename one.")
+    return tools
+
+
+def _as_tool(function: Callable[..., Any]) -> Tool:
+    import pydantic
+    import pydantic_core
+
+    if not callable(function):
+        raise ValueError(f"A tool must be a function, not {function!r}.")
+    name = re.sub(r"[^a-zA-Z0-9_-]", "", name_of(function))[:64]
+    try:
+        arguments = _arguments_model(function)
+        schema = arguments.model_json_schema()
+    except (pydantic.PydanticUserError, NameError, TypeError) as error:
+        raise ValueError(f"The tool {name} needs types that JSON can carry: {str(error).splitlines()[0]}") from None
+
+    async def run(text: str) -> str:
+        given = arguments.model_validate_json(text)
+        fields = arguments.model_fields
+        returned = await call(
+            function, **{str(fields[key].alias): getattr(given, key) for key in given.model_fields_set}
+        )
+        return returned if isinstance(returned, str) else pydantic_core.to_json(returned, fallback=str).decode()
+
+    return Tool(name, inspect.getdoc(function) or "", schema, run)
+
+
+def _arguments_model(function: Callable[..., Any]) -> Any:
+    import pydantic
+
+    fields: dict[str, Any] = {}
+    for place, parameter in enumerate(inspect.signature(function, eval_str=True).parameters.values()):
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            raise TypeError(f"{parameter.name} cannot be given by name")
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            kind = typing.Any if parameter.annotation is parameter.empty else parameter.annotation
+            default = ... if parameter.default is parameter.empty else parameter.default
+            # An alias, because a parameter may have a name that Pydantic keeps for itself, such as `json`.
+            fields[f"argument_{place}"] = (kind, pydantic.Field(default, alias=parameter.name))
+    return pydantic.create_model("arguments", __config__={"extra": "forbid"}, **fields)
