@@ -34,7 +34,5 @@ def fenced_blocks(reply: str) -> list[Block]:
                 break
             body.append(inner)
         text = "\n".join(body)
-        blocks.append(
-            Block(opening["language"].lower(), (textwrap.dedent(text) if indent else text).strip("\n"))
-        )
+        blocks.append(Block(opening["language"].lower(), (textwrap.dedent(text) if indent else text).strip("\n")))
     return [block for block in blocks if block.text.strip()]

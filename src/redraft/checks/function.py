@@ -1,0 +1,94 @@
+"""A user's function as a check."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check, CheckContext
+from redraft.core.identity import digest, function_identity, name_of
+from redraft.core.threads import call
+from redraft.core.verdict import Verdict, is_share
+
+_WHAT_TO_RETURN = "Return a list of problems (empty to pass), a string, a bool or a Verdict."
+
+
+def required_arguments(function: Callable[..., Any]) -> int:
+    """How many positional arguments a function cannot do without. One, where it will not say."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return 1
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if not positional:
+        return int(any(p.kind is p.VAR_POSITIONAL for p in parameters))
+    wanted = [p for p in positional[1:] if p.default is p.empty or (p is positional[1] and p.name == "task")]
+    return 1 + len(wanted)
+
+
+class FunctionCheck(Check):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise ValueError(f"A check is a sentence, a function or a built-in from redraft.checks, not {function!r}.")
+        self.name = name_of(function)
+        self._function = function
+        self._arguments = required_arguments(function)
+        self._identity = function_identity(function)
+        if self._arguments not in (1, 2):
+            raise ValueError(f"The check {self.name} must take (draft) or (draft, task).")
+
+    def identity(self) -> str:
+        return self._identity
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        try:
+            returned = await call(self._function, *(draft, context.task)[: self._arguments])
+        except AssertionError as error:
+            return Verdict([str(error) or _failed_line(error)])
+        return self._read(returned)
+
+    def _read(self, returned: Any) -> Verdict:
+        if isinstance(returned, Verdict):
+            return returned
+        if type(returned).__name__ in ("bool", "bool_"):  # NumPy's too.
+            return Verdict([] if returned else [self._failure()])
+        if isinstance(returned, str):
+            return Verdict(returned)
+        if isinstance(returned, list | tuple) and all(isinstance(problem, str) for problem in returned):
+            return Verdict([problem or self._failure() for problem in returned])
+        advice = _WHAT_TO_RETURN
+        if isinstance(returned, int | float):
+            advice = "For a number, use checks.score(function, at_least=)."
+        return Verdict(error=f"It returned {repr(returned)[:100]}. {advice}")
+
+    def _failure(self) -> str:
+        about = inspect.getdoc(self._function) if inspect.isroutine(self._function) else None
+        return f"The draft fails the check {self.name}" + (f": {about.splitlines()[0]}" if about else ".")
+
+
+class Score(FunctionCheck):
+    def __init__(self, function: Callable[..., Any], at_least: float) -> None:
+        super().__init__(function)
+        self._bar = at_least
+        self._identity = digest(self._identity, at_least)
+
+    def _read(self, returned: Any) -> Verdict:
+        if not is_share(returned):
+            return Verdict(error=f"It returned {repr(returned)[:100]}. Return a number from 0 to 1.")
+        short = f"{self.name} scores the draft {float(returned):g}; it needs at least {self._bar:g}."
+        return Verdict([short] if returned < self._bar else [], returned)
+
+
+@builtin
+def score(function: Callable[..., Any], at_least: float = 1.0) -> Check:
+    """A function of `(draft)` or `(draft, task)` that returns 0..1, with the bar that it must reach."""
+    if not is_share(at_least):
+        raise ValueError(f"at_least must be a number from 0 to 1, not {at_least!r}.")
+    return Score(function, at_least)
+
+
+def _failed_line(error: AssertionError) -> str:
+    import traceback
+
+    line = traceback.extract_tb(error.__traceback__)[-1].line
+    return f"This does not hold: {line}" if line else "An assertion failed."

@@ -1,0 +1,131 @@
+"""Checks on the text itself: what it holds, and how long it is."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check, CheckContext
+from redraft.core.limits import require_count
+from redraft.core.threads import in_thread
+from redraft.core.verdict import Verdict
+
+_REGEX_SECONDS = 5
+
+
+@dataclass
+class Phrases(Check):
+    name: str
+    texts: tuple[str, ...]
+    ignore_case: bool
+    whole_words: bool
+
+    def __post_init__(self) -> None:
+        if not self.texts or not all(isinstance(text, str) and text for text in self.texts):
+            raise ValueError(f'{self.name} needs one or more texts that are not empty, as in {self.name}("a", "b").')
+        verb = "Include" if self.name == "contains" else "Do not use"
+        self.requirement = f"{verb} " + ", ".join(f'"{text}"' for text in self.texts) + "."
+
+    def identity(self) -> str:
+        return repr(self)
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        if self.name == "contains":
+            problems = [f'The draft must include "{text}".' for text in self.texts if not self._count(text, draft)]
+        else:
+            counts = {text: self._count(text, draft) for text in self.texts}
+            problems = [f'Remove "{text}", which the draft uses {_times(n)}.' for text, n in counts.items() if n]
+        return Verdict(problems, 1 - len(problems) / len(self.texts))
+
+    def _count(self, text: str, draft: str) -> int:
+        pattern = rf"(?<!\w){re.escape(text)}(?!\w)" if self.whole_words else re.escape(text)
+        return len(re.findall(pattern, draft, re.IGNORECASE if self.ignore_case else 0))
+
+
+class Pattern(Check):
+    name = "regex"
+
+    def __init__(self, pattern: Any) -> None:
+        # Unlike `re`, this engine takes a time limit, and a draft can make a pattern backtrack for hours.
+        import regex as engine
+
+        source, given = getattr(pattern, "pattern", pattern), getattr(pattern, "flags", 0)
+        flags = "".join(letter for letter in "aimsx" if given & getattr(re, letter.upper()))
+        try:
+            self._pattern = engine.compile(f"(?{flags}){source}" if flags else source)
+        except (engine.error, TypeError) as error:
+            raise ValueError(f"{source!r} is not a regular expression: {error}.") from None
+        self.requirement = f"Match the regular expression {self._pattern.pattern}"
+
+    def identity(self) -> str:
+        return self.requirement
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        try:
+            found = await in_thread(self._pattern.search, draft, timeout=_REGEX_SECONDS, concurrent=True)
+        except TimeoutError:
+            return Verdict(error=f"The pattern ran for over {_REGEX_SECONDS} s. Simplify it.")
+        return Verdict([] if found else [f"Nothing matches the regular expression {self._pattern.pattern}"])
+
+
+class Words(Check):
+    name = "words"
+
+    def __init__(self, fewest: int | None, most: int | None) -> None:
+        self._fewest, self._most = fewest, most
+        bounds = [f"{side} {n}" for side, n in (("at least", fewest), ("at most", most)) if n is not None]
+        self.requirement = f"Use {' and '.join(bounds)} words."
+
+    def identity(self) -> str:
+        return self.requirement
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        count = len(draft.split())
+        if self._most is not None and count > self._most:
+            problem = f"The draft has {count} words; the limit is {self._most}. Cut at least {count - self._most}."
+            return Verdict([problem], self._most / count)
+        if self._fewest is not None and count < self._fewest:
+            problem = f"The draft has {count} words; it needs {self._fewest}. Add at least {self._fewest - count}."
+            return Verdict([problem], count / self._fewest)
+        return Verdict(score=1)
+
+
+@builtin
+def contains(*texts: str, ignore_case: bool = False, whole_words: bool = False) -> Check:
+    """The draft holds every one of the texts."""
+    return Phrases("contains", texts, ignore_case, whole_words)
+
+
+@builtin
+def excludes(*texts: str, ignore_case: bool = False, whole_words: bool = False) -> Check:
+    """The draft holds none of the texts."""
+    return Phrases("excludes", texts, ignore_case, whole_words)
+
+
+@builtin
+def regex(pattern: str | re.Pattern[str]) -> Check:
+    """The pattern matches somewhere in the draft."""
+    return Pattern(pattern)
+
+
+@builtin
+def words(min: int | str | None = None, max: int | str | None = None) -> Check:
+    """Words are counted as runs of characters between white space. A bound may be a batch's `{column}`."""
+    fewest, most = _bound("min", min), _bound("max", max)
+    if fewest is None and most is None:
+        raise ValueError("words needs min=, max= or both.")
+    if fewest is not None and most is not None and fewest > most:
+        raise ValueError(f"No draft can have at least {fewest} words and at most {most}. Swap the bounds.")
+    return Words(fewest, most)
+
+
+def _bound(name: str, given: int | str | None) -> int | None:
+    if given is None:
+        return None
+    number = int(given) if isinstance(given, str) and given.strip().isdecimal() else given
+    require_count(f"The {name} of words", number, least=int(name == "max"))
+    return int(number)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
