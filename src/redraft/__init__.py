@@ -1,0 +1,29 @@
+"""Make a model's output pass your checks, and learn whether that was worth the cost."""
+
+from redraft import checks
+from redraft.core.attempt import Attempt
+from redraft.core.budget import Budget
+from redraft.core.errors import JournalError, ModelError
+from redraft.core.events import Event
+from redraft.core.result import Result
+from redraft.core.usage import Usage
+from redraft.core.verdict import Verdict
+from redraft.evaluation import aevaluate, evaluate
+from redraft.loop import Loop
+from redraft.models.model import Model
+
+__all__ = [
+    "Attempt",
+    "Budget",
+    "Event",
+    "JournalError",
+    "Loop",
+    "Model",
+    "ModelError",
+    "Result",
+    "Usage",
+    "Verdict",
+    "aevaluate",
+    "checks",
+    "evaluate",
+]

@@ -1,0 +1,44 @@
+"""The checks alone, on one text."""
+
+from collections.abc import Iterable, Sequence
+
+from redraft.checks.gather import CheckLike, as_checks, expanded
+from redraft.core.attempt import Attempt
+from redraft.core.backend import Responder
+from redraft.core.brief import Prompts
+from redraft.core.budget import Budget, Ledger
+from redraft.core.check import Check
+from redraft.core.checking import artifact, not_whole, prepare_checks, verdicts_on
+from redraft.core.job import Start, brief_for
+from redraft.core.run import Run
+from redraft.core.threads import run_blocking
+from redraft.models.resolve import Worker, as_responder
+
+
+def evaluate(
+    draft: str, checks: CheckLike | Iterable[CheckLike], task: str = "", judge: Worker | None = None
+) -> Attempt:
+    """Check one text, with no loop. Sentences need a `judge`."""
+    return run_blocking(aevaluate(draft, checks, task, judge))
+
+
+async def aevaluate(
+    draft: str, checks: CheckLike | Iterable[CheckLike], task: str = "", judge: Worker | None = None
+) -> Attempt:
+    if not isinstance(draft, str):
+        raise ValueError(f"The draft must be text, not {type(draft).__name__}.")
+    listed = expanded(as_checks(checks), judge_named=judge is not None)
+    if not listed:
+        raise ValueError("There is nothing to check the draft against. Give at least one check.")
+    responder = None if judge is None else as_responder(judge)
+    prepare_checks(listed, responder, Budget())
+    return await attempt_of(draft, listed, task, responder, Run("", Ledger(None)))
+
+
+async def attempt_of(draft: str, checks: Sequence[Check], task: str, judge: Responder | None, run: Run) -> Attempt:
+    if not draft.strip():
+        return Attempt(draft, (not_whole("empty"),), finish="empty")
+    draft = artifact(draft, checks)
+    brief = brief_for(Start(task), checks)
+    verdicts = [verdict async for verdict in verdicts_on(draft, checks, run, judge, brief, Prompts())]
+    return Attempt(draft, tuple(verdicts), usage=run.usage())

@@ -1,0 +1,138 @@
+"""`Loop`: turns a user's arguments into the engine's parts."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+from redraft.arguments import History, PromptSource, as_prompts, as_reviser, as_start
+from redraft.checks.gather import CheckLike, as_checks, expanded
+from redraft.checks.rubric import SelfCritique
+from redraft.core.backend import Responder
+from redraft.core.budget import Budget
+from redraft.core.events import Event
+from redraft.core.job import Job
+from redraft.core.limits import Limits
+from redraft.core.nesting import InnerLoop
+from redraft.core.result import Result
+from redraft.core.strategies import strategy_named
+from redraft.core.streams import blocking_stream, stream_of
+from redraft.core.threads import run_blocking
+from redraft.driver import Setup, drive
+from redraft.models.resolve import Worker, as_responder
+from redraft.models.tools import as_tools
+
+
+class Loop:
+    """Drafts, checks, and tries again. Immutable, and safe to share between threads and tasks."""
+
+    _setup: Setup
+
+    def __init__(
+        self,
+        worker: Worker,
+        checks: CheckLike | Iterable[CheckLike] = (),
+        *,
+        judge: Worker | None = None,
+        reviser: Worker | Callable[[str, list[str]], Any] | None = None,
+        instructions: str | None = None,
+        tools: Iterable[Callable[..., Any]] = (),
+        strategy: str = "adaptive",
+        max_attempts: int = 4,
+        min_attempts: int = 1,
+        patience: int | None = None,
+        memory_window: int = 3,
+        budget: Budget | None = None,
+        prompts: Mapping[str, PromptSource] | None = None,
+        journal: str | os.PathLike[str] | None = None,
+        lessons: str | None = None,
+        on_event: Callable[[Event], Any] | None = None,
+        max_tool_calls: int = 10,
+        planning: bool = False,
+        reflection_style: str | None = None,
+    ) -> None:
+        _require(budget, Budget, "budget must be a Budget, as in Budget(usd=0.50).")
+        _require(instructions, str, "instructions must be text.")
+        _require(journal, str | os.PathLike, "journal must be the path of a file.")
+        _require(lessons, str, 'lessons must be the name of a scope, as in lessons="support".')
+        if on_event is not None and not callable(on_event):
+            raise ValueError("on_event must be a function of one event.")
+        if lessons is not None and not lessons.strip():
+            raise ValueError("The name of a lessons scope cannot be empty.")
+        if reflection_style is not None and strategy != "reflexion":
+            raise ValueError('Only strategy="reflexion" writes reflections, so choose it with a reflection style.')
+        writer = as_responder(worker)
+        given = as_checks(checks) or (SelfCritique(),)
+        job = Job(
+            worker=writer,
+            judge=writer.plain() if judge is None else as_responder(judge),
+            checks=expanded(given, judge_named=judge is not None),
+            reviser=as_reviser(reviser),
+            instructions=instructions or "",
+            tools=as_tools(tools) if tools else (),
+            strategy=strategy_named(strategy),
+            limits=Limits(max_attempts, min_attempts, patience, memory_window, max_tool_calls),
+            budget=budget,
+            prompts=as_prompts(prompts, reflection_style),
+            planning=planning,
+        )
+        for model in (job.worker, job.reviser):
+            if job.tools and isinstance(model, Responder) and not model.takes_tools:
+                raise ValueError(f"{model.name} cannot call tools. Name a model, or leave out tools=.")
+        path = None if journal is None else Path(journal).expanduser().absolute()
+        object.__setattr__(self, "_setup", Setup(job, given, judge is not None, path, lessons, on_event))
+
+    def run(self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None) -> Result:
+        """Not passing is a result. Raises `ValueError` for misuse, and `ModelError` if there is no draft at all."""
+        return run_blocking(self.arun(task, history=history, draft=draft, run_id=run_id))
+
+    async def arun(
+        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+    ) -> Result:
+        return await drive(self._setup, as_start(task, history, draft), run_id)
+
+    def stream(
+        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+    ) -> Iterator[Event]:
+        """Events as they happen; the last holds the result. Closing the stream stops the run."""
+        return blocking_stream(self.astream(task, history=history, draft=draft, run_id=run_id))
+
+    def astream(
+        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+    ) -> AsyncIterator[Event]:
+        start = as_start(task, history, draft)
+        return stream_of(lambda send: drive(self._setup, start, run_id, stream_to=send))
+
+    def stream_output(
+        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+    ) -> Iterator[str]:
+        """The final output alone, in chunks. None comes before the run ends, since any draft may yet lose."""
+        yield from chunks_of(self.run(task, history=history, draft=draft, run_id=run_id).output)
+
+    async def astream_output(
+        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+    ) -> AsyncIterator[str]:
+        for chunk in chunks_of((await self.arun(task, history=history, draft=draft, run_id=run_id)).output):
+            yield chunk
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Loop cannot be changed. Make another.")
+
+    def __repr__(self) -> str:
+        job = self._setup.job
+        return f"<Loop {job.worker.name}: {', '.join(check.name for check in job.checks)}>"
+
+    def _as_responder(self) -> Responder:
+        if self._setup.lessons is not None:
+            raise ValueError("A loop inside a loop keeps no lessons of its own. Move lessons= to the outer loop.")
+        return InnerLoop(self._setup.job)
+
+
+def chunks_of(text: str) -> list[str]:
+    return re.findall(r"\S+\s*|\s+", text)
+
+
+def _require(value: object, kind: Any, message: str) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise ValueError(message)

@@ -1,0 +1,1 @@
+"""SQLite: the journal, lessons and approvals. `docs/journal.md` describes the format."""

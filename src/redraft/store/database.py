@@ -1,0 +1,163 @@
+"""Opens the file, brings its schema up to date, and turns SQLite's errors into ones that say what to do."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from redraft.core.errors import JournalError
+from redraft.store.locks import RunLocks
+
+APPLICATION_ID = int.from_bytes(b"rdft")
+_BUSY_SECONDS = 60
+
+_open: dict[tuple[int, str], "Database"] = {}
+_open_lock = threading.RLock()
+
+
+class Database:
+    """One connection, shared by all that use the file in this process, and closed after the last."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.locks = RunLocks(path)
+        self.users = 0
+        self._lock = threading.RLock()
+        with self._explaining():
+            _create_private(path)
+            self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            try:
+                self._set_up()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def execute(self, statement: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        with self._lock, self._explaining():
+            return self._connection.execute(statement, [_storable(value) for value in values]).fetchall()
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        """Any commit outlives a crash of the process. A `durable` one also outlives a loss of power."""
+        with self._lock:
+            if durable:
+                self.execute("PRAGMA synchronous = FULL")
+            try:
+                self.execute("BEGIN IMMEDIATE")
+                yield
+                self.execute("COMMIT")
+            finally:
+                if self._connection.in_transaction:
+                    self._connection.rollback()
+                if durable:
+                    self.execute("PRAGMA synchronous = NORMAL")
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+        self.locks.close()
+
+    def _set_up(self) -> None:
+        self._connection.row_factory = sqlite3.Row
+        current = self._version()  # Before any write, so that a file that we refuse is left as it was.
+        self.execute("PRAGMA foreign_keys = ON")
+        self.execute("PRAGMA synchronous = NORMAL")
+        if current == len(migrations()):
+            return
+        if current == 0:
+            self.path.chmod(0o600)
+            self._turn_on_wal()
+        with self.transaction():
+            for migration in migrations()[self._version() :]:  # Another process may have got here first.
+                for statement in migration.split(";\n\n"):
+                    self.execute(statement)
+            self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {len(migrations())}")
+
+    def _version(self) -> int:
+        query = "SELECT *, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        [(application, version, has_tables)] = self.execute(query)
+        if application != APPLICATION_ID and (has_tables or version):
+            raise JournalError(f"{self.path} is a database, but not a redraft journal. Name another file.")
+        if version > len(migrations()):
+            raise JournalError(
+                f"{self.path} was written by a newer redraft (format {version}; this one reads up to "
+                f"{len(migrations())}). Upgrade redraft. The file was not changed."
+            )
+        return int(version)
+
+    def _turn_on_wal(self) -> None:
+        # SQLite does not wait for this lock by itself, and several processes may create the file at once.
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise JournalError(_explain(self.path, error)) from error
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Database]:
+    key = (os.getpid(), os.path.realpath(path))
+    with _open_lock:
+        if key not in _open:
+            _open[key] = Database(Path(key[1]))
+        database = _open[key]
+        database.users += 1
+    try:
+        yield database
+    finally:
+        with _open_lock:
+            database.users -= 1
+            if not database.users:
+                _open.pop(key).close()
+
+
+@cache
+def migrations() -> list[str]:
+    """Numbered files, whose statements are set apart by blank lines. A released one is never edited."""
+    return [file.read_text(encoding="utf-8") for file in sorted((Path(__file__).parent / "migrations").glob("*.sql"))]
+
+
+def _create_private(path: Path) -> None:
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    elif path.stat().st_size == 1:  # SQLite would take this for an empty file, and write over it.
+        raise JournalError(_damaged(path, "file is not a database"))
+
+
+def _storable(value: Any) -> Any:
+    """A lone surrogate has no UTF-8 form."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) and not value.isascii() else value
+
+
+def _explain(path: Path, error: Exception) -> str:
+    code = (getattr(error, "sqlite_errorcode", None) or 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        return _damaged(path, error)
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"Cannot write the journal {path} ({error}). If the disk is full, free some space and resume."
+    if code == sqlite3.SQLITE_BUSY:
+        return f"Another program has kept the journal {path} locked for {_BUSY_SECONDS} s. Close it and resume."
+    return f"Cannot use the journal {path} ({error}). Check the path, its permissions and the free space."
+
+
+def _damaged(path: Path, cause: object) -> str:
+    return f"The journal {path} is damaged ({cause}). It was left as it is: restore it, or move it aside."

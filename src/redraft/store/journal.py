@@ -1,0 +1,159 @@
+"""Writes a run down as it goes, so that it can go on after a crash."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from redraft.core.budget import Spend
+from redraft.core.errors import JournalError
+from redraft.core.result import Result, result_from
+from redraft.core.run import Step
+from redraft.core.usage import Usage
+from redraft.store.database import Database, opened
+
+
+class RunBusy(JournalError):
+    """Another process or task is driving the run."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a run was started."""
+
+    command: Mapping[str, Any] | None = None
+    """What `redraft resume` needs. A run begun in Python has none."""
+    batch: str | None = None
+    position: int | None = None
+
+
+class Entry:
+    """One run in the journal, as it stood when it was read."""
+
+    def __init__(self, database: Database, row: sqlite3.Row) -> None:
+        self.database = database
+        self.number: int = row["number"]
+        self.id: str = row["id"]
+        self.task: str = row["task"]
+        self.model: str = row["model"]
+        self.status: str = row["status"]
+        self.batch: str | None = row["batch"]
+        try:
+            self.identity: dict[str, str] = json.loads(row["identity"])
+            self.command: dict[str, Any] | None = json.loads(row["command"] or "null")
+            self.result = result_from(json.loads(row["result"])) if row["result"] else None
+            steps = database.execute("SELECT * FROM steps WHERE run = ? ORDER BY number", [self.number])
+            self.steps = list(map(_step, steps))
+        except (json.JSONDecodeError, LookupError, TypeError) as error:
+            raise JournalError(f"Run {self.id} in {database.path} is damaged ({error}). Use another id.") from error
+
+    def write(self, step: Step, releases: str | None) -> None:
+        used = (step.usage.input_tokens, step.usage.output_tokens, step.usage.cost) if step.usage else (None,) * 3
+        insert = "INSERT OR REPLACE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        values = [self.number, step.key, step.kind, step.name, step.role, json.dumps(step.value)]
+        values += [*used, *step.charge, step.seconds, step.clock]
+        if releases is None:
+            self.database.execute(insert, values)
+            return
+        with self.database.transaction():
+            self.database.execute("DELETE FROM steps WHERE run = ? AND key = ?", [self.number, releases])
+            self.database.execute(insert, values)
+
+    def finish(self, result: Result) -> None:
+        update = "UPDATE runs SET status = ?, result = ? WHERE number = ?"
+        self.database.execute(update, [result.status, json.dumps(result.to_dict()), self.number])
+        self.status, self.result = result.status, result
+
+    def set_status(self, status: str) -> None:
+        self.database.execute("UPDATE runs SET status = ? WHERE number = ?", [status, self.number])
+        self.status = status
+
+
+def find(database: Database, run_id: str) -> Entry | None:
+    rows = database.execute("SELECT * FROM runs WHERE id = ?", [run_id])
+    return Entry(database, rows[0]) if rows else None
+
+
+def get(database: Database, run_id: str) -> Entry:
+    if (entry := find(database, run_id)) is None:
+        raise ValueError(f"There is no run {run_id!r} in {database.path}. `redraft runs` lists them.")
+    return entry
+
+
+@contextmanager
+def driving(database: Database, name: str, what: str = "Run") -> Iterator[None]:
+    """Holds the sole right to a run."""
+    if not database.locks.take(name):
+        raise RunBusy(f"{what} {name} is already running in another process or task. Wait for it, or stop it.")
+    try:
+        yield
+    finally:
+        database.locks.release(name)
+
+
+@contextmanager
+def claim(
+    path: Path, run_id: str, task: str, model: str, identity: Mapping[str, str], origin: Origin
+) -> Iterator[Entry]:
+    """Starts the run or takes it up again, and refuses if it has become another run."""
+    with opened(path) as database, driving(database, run_id):
+        command = json.dumps(origin.command) if origin.command else None
+        if entry := find(database, run_id):
+            _refuse_changes(entry, identity)
+            if identity != entry.identity or (command and origin.command != entry.command):
+                update = "UPDATE runs SET identity = ?, command = coalesce(?, command) WHERE number = ?"
+                database.execute(update, [json.dumps(identity), command, entry.number])
+        else:
+            insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL) RETURNING *"
+            values = [
+                run_id,
+                time.time(),
+                task,
+                model,
+                json.dumps(identity),
+                command,
+                origin.batch,
+                origin.position,
+            ]
+            entry = Entry(database, database.execute(insert, values)[0])
+        try:
+            yield entry
+        except ValueError as error:
+            if not isinstance(error, JournalError) and not entry.steps:
+                _forget_if_untouched(entry)
+            raise
+
+
+def _forget_if_untouched(entry: Entry) -> None:
+    """A run that was refused before its first step must not keep its id from the corrected call."""
+    delete = "DELETE FROM runs WHERE number = ?1 AND result IS NULL AND NOT EXISTS (SELECT 1 FROM steps WHERE run = ?1)"
+    entry.database.execute(delete, [entry.number])
+
+
+def _refuse_changes(entry: Entry, identity: Mapping[str, str]) -> None:
+    changed = [part for part in {**entry.identity, **identity} if entry.identity.get(part) != identity.get(part)]
+    # A check that failed to run may be mended. Its old verdicts are keyed to its old form, so none is reused.
+    mended = changed == ["checks"] and entry.status == "check_error"
+    if changed and not mended:
+        parts = " and ".join(dict.fromkeys(part.replace("check names", "checks") for part in changed))
+        was = f" (it was {entry.model})" if "model" in changed else ""
+        raise ValueError(f"Run {entry.id} cannot go on: its {parts} changed{was}. Undo that, or use a new id.")
+
+
+def _step(row: sqlite3.Row) -> Step:
+    tokens = row["input_tokens"]
+    return Step(
+        row["key"],
+        row["kind"],
+        row["name"],
+        row["role"],
+        json.loads(row["value"]),
+        None if tokens is None else Usage(1, tokens, row["output_tokens"], row["cost"]),
+        Spend(row["charged_usd"], row["charged_tokens"], row["charged_calls"]),
+        row["seconds"],
+        row["clock"],
+    )

@@ -1,0 +1,92 @@
+"""A scripted model, for testing your own loops with no network and no cost."""
+
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from redraft.core.backend import Backend
+from redraft.core.budget import Budget
+from redraft.core.errors import ModelError
+from redraft.core.messages import OnText, Reply, Request, ToolCall
+
+__all__ = ["ScriptedModel", "approve", "cut_off", "refusal", "reject", "tool_call"]
+
+
+@dataclass(frozen=True)
+class _Line:
+    reply: Reply
+
+
+_Scripted = str | _Line | Exception | Callable[[str], str]
+
+
+class ScriptedModel(Backend):
+    """Gives its replies in order, and fails when they run out.
+
+    A reply is a text, an exception to raise, a function of the prompt, or one of this module's helpers.
+    A word counts as one token, and `price` is in dollars for a million.
+    """
+
+    takes_tools = True
+
+    def __init__(self, *replies: _Scripted, name: str = "scripted", price: tuple[float, float] = (0, 0)) -> None:
+        self.name = name
+        self.prompts: list[str] = []
+        """The text of each request so far."""
+        self._replies = replies
+        self._price = price
+        self._lock = threading.Lock()
+
+    def prepare(self, budget: Budget) -> None:
+        pass
+
+    def most_cost(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self._price[0] + output_tokens * self._price[1]) / 1_000_000
+
+    async def send(self, request: Request, on_text: OnText | None) -> Reply:
+        prompt = request.as_prompt()
+        reply = self._next(prompt)
+        words = reply.text.split()
+        if request.max_tokens and len(words) > request.max_tokens:
+            words = words[: request.max_tokens]
+            reply = Reply(" ".join(words), "cut_off")
+        if on_text and reply.text:
+            await on_text(reply.text)
+        read, written = len(prompt.split()), len(words)
+        return replace(reply, input_tokens=read, output_tokens=written, cost=self.most_cost(read, written))
+
+    def _next(self, prompt: str) -> Reply:
+        with self._lock:
+            self.prompts.append(prompt)
+            if len(self.prompts) > len(self._replies):
+                raise ModelError(f"{self.name} has {len(self._replies)} replies, and was asked for one more.")
+            line = self._replies[len(self.prompts) - 1]
+        if isinstance(line, Exception):
+            raise ModelError(str(line)) from line
+        if isinstance(line, _Line):
+            return line.reply
+        return Reply(line if isinstance(line, str) else line(prompt))
+
+
+def approve() -> str:
+    """A judge's passing verdict."""
+    return json.dumps({"problems": [], "fix": "", "pass": True})
+
+
+def reject(*problems: str, fix: str = "") -> str:
+    """A judge's failing verdict."""
+    return json.dumps({"problems": problems, "fix": fix, "pass": False})
+
+
+def cut_off(text: str) -> _Line:
+    return _Line(Reply(text, "cut_off"))
+
+
+def refusal(text: str = "") -> _Line:
+    return _Line(Reply(text, "refused"))
+
+
+def tool_call(name: str, /, **arguments: Any) -> _Line:
+    return _Line(Reply("", tool_calls=[ToolCall(id="call", name=name, arguments=json.dumps(arguments))]))
