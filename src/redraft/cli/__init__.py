@@ -1,0 +1,39 @@
+"""The `redraft` command. Each subcommand has a file, and returns its exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from redraft.cli.console import INTERRUPTED, say
+from redraft.core.errors import ModelError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    from cyclopts import CycloptsError
+
+    from redraft.cli.app import app
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whatever the locale, a draft that is piped to a file arrives whole.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        say(f"redraft: {error} See --help.")
+        return 2
+    except ValueError as error:
+        say(f"redraft: {error}")
+        return 2
+    except ModelError as error:
+        say(f"redraft: {error}")
+        return 3
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again at exit.
+        return 1
+    except OSError as error:
+        say(f"redraft: {error}")
+        return 2

@@ -1,0 +1,47 @@
+"""The command's edges: results go to stdout, everything else to stderr, and the exit code tells which status."""
+
+import json
+import sys
+from typing import Any
+
+from redraft.files import MAX_TEXT_BYTES, decode, read_text
+from redraft.report.wording import printable
+
+INTERRUPTED = 130
+EXIT_CODES = {
+    "passed": 0,
+    **dict.fromkeys(("exhausted", "stalled", "over_budget", "rejected"), 1),
+    **dict.fromkeys(("check_error", "model_error", "action_failed", "action_unknown"), 3),
+    "awaiting_approval": 4,
+}
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def put(text: str) -> None:
+    """A pipe gets the text exactly. A terminal is shown any escape codes in it."""
+    if text:
+        shown = printable(text) if sys.stdout.isatty() else text
+        print(shown, end="" if text.endswith("\n") else "\n", flush=True)
+
+
+def put_json(data: Any) -> None:
+    print(json.dumps(data, indent=2), flush=True)
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def confirm(question: str) -> bool:
+    """Only an explicit yes is a yes."""
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def read_input(path: str) -> str:
+    """A file, or standard input for `-`."""
+    return decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "Standard input") if path == "-" else read_text(path)
