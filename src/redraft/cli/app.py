@@ -19,14 +19,20 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False, json_list=False),
 )
 
-# By name, so that a command imports only what it needs.
-_COMMANDS = (
-    "run:run",
-    "check:check",
-    "runs:runs",
-    "show:show",
-    "resume:resume",
-    "runs:delete",
-)
-for place, command in enumerate(_COMMANDS):
-    app.command(f"redraft.cli.{command}", name=command.partition(":")[2], sort_key=place)
+# By module name, so that a command imports only what it needs, and `--help` none of them.
+_COMMANDS = {
+    "run": ("run", "Draft, check and revise, and print the best draft."),
+    "check": ("check", "Run the checks on one file, with no loop."),
+    "batch": ("batch", "Run the loop on each row of a file."),
+    "compare": ("compare", "Measure whether reflection is worth it on your tasks."),
+    "runs": ("runs", "List the newest runs."),
+    "show": ("show", "Explain a run: its steps, its problems and why it stopped."),
+    "report": ("report", "Write a run or a batch as one HTML page."),
+    "resume": ("resume", "Go on with a run from its last finished step."),
+    "delete": ("runs", "Delete runs from the journal. Their lessons stay."),
+    "approve": ("consent", "Let a waiting action run, once."),
+    "reject": ("consent", "Turn down a waiting action."),
+    "lessons": ("lessons", "List, add and remove lessons."),
+}
+for place, (name, (module, summary)) in enumerate(_COMMANDS.items()):
+    app.command(f"redraft.cli.{module}:{name}", name=name, help=summary, sort_key=place)

@@ -21,7 +21,6 @@ def check(
     task: Annotated[str, Parameter(help="What the text was written for.")] = "",
     json: Json = False,
 ) -> int:
-    """Run the checks on one file, with no loop."""
     flags = with_settings(flags or CheckFlags())
     draft, checks = read_input(file), checks_from(flags)
     if not checks:

@@ -29,7 +29,6 @@ def resume(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    """Go on with a run from its last finished step."""
     changes = LoopFlags(
         max_attempts=max_attempts, budget=budget, price=price, max_tokens=max_tokens, timeout=timeout, base_url=base_url
     )

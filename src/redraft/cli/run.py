@@ -33,7 +33,6 @@ def run(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    """Draft, check and revise, and print the best draft."""
     task = read_input(task).strip() if task == "-" else task
     text = None if draft is None else read_input(draft)
     settings = with_settings(flags or LoopFlags())

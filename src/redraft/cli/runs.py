@@ -22,7 +22,6 @@ def runs(
     journal: JournalFile = None,
     json: Json = False,
 ) -> int:
-    """List the newest runs."""
     require_count("--limit", limit)
     with journal_at(journal) as database:
         listed = history.recent(database, limit)
@@ -40,7 +39,6 @@ def delete(
     older_than: Annotated[float | None, Parameter(help="Delete runs that began over this many days ago.")] = None,
     journal: JournalFile = None,
 ) -> int:
-    """Delete runs from the journal. Their lessons stay."""
     if not ids and older_than is None:
         raise ValueError("Name the runs to delete, or give --older-than DAYS.")
     with journal_at(journal) as database:

@@ -10,7 +10,6 @@ from redraft.store.journal import get
 
 
 def show(run_id: RunId, /, *, journal: JournalFile = None, json: Json = False) -> int:
-    """Explain a run: its attempts, their problems, and why it stopped."""
     with journal_at(journal) as database:
         entry = get(database, run_id)
         status = live_status(database, run_id, entry.status)
