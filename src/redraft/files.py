@@ -1,10 +1,13 @@
 """The one place that turns a user's file into text, however it was saved."""
 
 import codecs
+import io
 import json
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 MAX_TEXT_BYTES = 16 * 2**20
 MAX_NESTING = 100
@@ -16,6 +19,13 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
+)
+# Nearly any bytes decode as Windows-1252. These show that they were something else.
+_MISREAD = re.compile(
+    r"Ã[¡-¿]|Â[£§©°]|â€"  # Damaged UTF-8
+    r"|(?=[À-ÿ]{4})[À-ÿ]{0,3}[ðÐþÞýÿ÷×ò]"  # Cyrillic or Greek
+    r"|(?:[°-¿][À-þ]|[À-þ][°-¿]){2}|(?:[ƒ‚]\S){3}"  # Chinese, Korean or Japanese
+    r"|[a-z]Ž"  # Mac Roman
 )
 
 
@@ -32,14 +42,39 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def decode(data: bytes, name: str) -> str:
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(f"{name} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB for a text file.")
-    for encoding in encodings_to_try(data):
+    text = data.decode(encoding_of(io.BytesIO(data), name))
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(file: BinaryIO, name: str) -> str:
+    """The encoding that fits the whole file, which is read in pieces. Raises `ValueError` if none does."""
+    faults = []
+    for encoding in encodings_to_try(file.read(4096)):
+        file.seek(0)
+        if not (fault := _first_fault(file, encoding)):
+            return encoding
+        faults.append(fault)
+    raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252: {faults[0]}. Save it as UTF-8 text.")
+
+
+def _first_fault(file: BinaryIO, encoding: str) -> str:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line = 1
+    while True:
+        piece = file.read(2**16)
         try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+            text = decoder.decode(piece, final=not piece)
+        except UnicodeDecodeError as error:
+            line += error.object[: error.start].count(b"\n")
+            return f"line {line} has bytes of another encoding"
+        if "\0" in text:
+            line += text.partition("\0")[0].count("\n")
+            return f"line {line} has a zero byte (NUL)"
+        if encoding == "cp1252" and _MISREAD.search(text):
+            return "it is in another encoding"
+        if not piece:
+            return ""
+        line += text.count("\n")
 
 
 def encodings_to_try(start: bytes) -> tuple[str, ...]:
@@ -55,10 +90,12 @@ def encodings_to_try(start: bytes) -> tuple[str, ...]:
     return ("utf-8", "cp1252")
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
     """Strict JSON: no NaN, no repeated key, no endless nesting. Raises `ValueError` with the cause."""
     try:
-        value = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats)
+        value = json.loads(
+            text, parse_float=parse_float, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats
+        )
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
     check_nesting(value)
