@@ -1,0 +1,43 @@
+"""Turns a `sandbox=` argument into a sandbox."""
+
+import functools
+import sys
+from typing import Literal
+
+from redraft.sandbox.protocol import Sandbox
+
+Choice = Literal["auto", "none"] | Sandbox
+
+
+def validate(choice: object) -> None:
+    if choice in ("auto", "none"):
+        return
+    if isinstance(choice, type) or not callable(getattr(choice, "run", None)):
+        raise ValueError(f'sandbox must be "auto", "none" or an object with a run method, not {choice!r}.')
+
+
+def resolve(choice: Choice) -> Sandbox:
+    if choice == "none":
+        from redraft.sandbox.unconfined import Unconfined
+
+        return Unconfined()
+    if choice == "auto":
+        if reason := why_unavailable():
+            raise ValueError(
+                f"The sandbox cannot be set up here: {reason}. To run the model's code with your own "
+                'rights instead, pass sandbox="none" (on the command line, --no-sandbox).'
+            )
+        from redraft.sandbox.confined import Confined
+
+        return Confined()
+    return choice
+
+
+@functools.cache
+def why_unavailable() -> str | None:
+    """Why `sandbox="auto"` cannot work on this machine, or `None` if it can. Found by trying it, once."""
+    if sys.platform != "linux":
+        return "it needs Linux"
+    from redraft.sandbox.confined import try_out
+
+    return try_out()
