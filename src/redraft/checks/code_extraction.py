@@ -41,11 +41,17 @@ def python_in(reply: str, wanted: Collection[str] = ()) -> str:
     return reply
 
 
-def code_in(reply: str, tags: Collection[str]) -> str:
+def code_in(reply: str, tags: Collection[str], prose: bool = False) -> str:
     """For languages that we cannot parse: the longest block, of the right language if there is one."""
-    while (code := _longest_block(_THINKING.sub("", reply), tags)) != reply:
-        reply = code
-    return reply
+    while True:
+        text = _THINKING.sub("", reply)
+        # A document's own examples are not the draft. Only a block that wraps it is.
+        wrapped = re.match(r"\s*(.{0,200}:\s*)?(```|~~~)+`*(\w*)\n", text)
+        if not prose or (wrapped and wrapped[3] in (*tags, "", "text") and len(fenced_blocks(text)) == 1):
+            text = _longest_block(text, tags)
+        if text == reply:
+            return reply
+        reply = text
 
 
 def _longest_block(reply: str, tags: Collection[str]) -> str:

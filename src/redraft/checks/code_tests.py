@@ -54,7 +54,7 @@ class Findings:
         if running:
             self.results[running] = "failed"
             self.problems.append(f"Failed: {running.strip()}\nThe code {how}.")
-        elif "importing" in seen and "imported" not in seen:
+        elif seen.count("importing") > seen.count("imported"):
             self.problems.append(f"While it was being imported, the code {how}.")
         elif "draft" in seen:
             self.problems.append(f"Before the tests had finished, the code {how}.")

@@ -45,6 +45,8 @@ def headline(error: BaseException) -> str:
         return "MemoryError: it ran out of memory"
     if isinstance(error, SystemExit):
         return f"SystemExit: it exited with {show(error.code)} instead of returning"
+    if isinstance(error, SyntaxError) and error.text:
+        return f"{type(error).__name__}: {error}\n{clip(error.text.strip(), _LONGEST_VALUE)}"
     try:
         message = clip(str(error), _LONGEST_MESSAGE)
     except Exception:

@@ -1,0 +1,101 @@
+"""Runs pytest on the copy of the user's project. Importing this module loads pytest and its plug-ins."""
+
+# ruff: noqa: PTH - plain strings are what sys.path and code objects hold
+
+import contextlib
+import importlib
+import importlib.metadata
+import os
+import sys
+from typing import Any
+
+import _pytest.config
+import pytest
+
+from .blame import Blame
+from .plugin import DraftImporter, Plugin
+from .reporting import Reporter
+
+
+class PluginPackage:
+    """An installed package that has a pytest plug-in, with what pytest asks of it already read."""
+
+    files = ()  # pytest lists them only to rewrite their asserts.
+
+    def __init__(self, package: importlib.metadata.Distribution) -> None:
+        self._package = package
+        self.metadata = package.metadata
+        self.entry_points = [point for point in package.entry_points if point.group == "pytest11"]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._package, name)
+
+
+def _preload() -> list[PluginPackage]:
+    installed = importlib.metadata.distributions()
+    packages = [
+        PluginPackage(package) for package in installed if package.entry_points.select(group="pytest11")
+    ]
+    modules = [f"_pytest.{name}" for name in _pytest.config.default_plugins]
+    modules += [point.module for package in packages for point in package.entry_points]
+    for module in (*modules, "pdb", "unittest.mock"):
+        with contextlib.suppress(Exception):  # pytest will report it, unless the user turned it off.
+            importlib.import_module(module)
+    return packages
+
+
+_PLUGIN_PACKAGES = _preload()
+
+
+class QuickStart:
+    """Spares pytest from searching every installed package for plug-ins, twice, on each run."""
+
+    def __init__(self) -> None:
+        self._distributions = importlib.metadata.distributions
+        vars(importlib.metadata)["distributions"] = lambda: _PLUGIN_PACKAGES
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        vars(importlib.metadata)["distributions"] = self._distributions
+
+
+def _put_first(folders: list[str], module: str) -> None:
+    """The user's modules win over any of the same name that pytest or a plug-in has already imported."""
+    sys.path[:0] = folders
+    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
+    importlib.invalidate_caches()
+    own = {
+        name.removesuffix(".py")
+        for folder in folders
+        for name in os.listdir(folder)
+        if name.endswith(".py") or os.path.exists(os.path.join(folder, name, "__init__.py"))
+    }
+    own -= {"__main__", "_redraft_runners", *sys.stdlib_module_names}
+    for name in [name for name in sys.modules if name == module or name.partition(".")[0] in own]:
+        del sys.modules[name]
+
+
+def main() -> None:
+    reporter = Reporter()
+    reporter.say("began")
+    job = reporter.job
+    draft_file = os.path.abspath(job["draft"])
+    _put_first(
+        [os.path.abspath(folder) for folder in job["import_folders"] if os.path.isdir(folder)], job["module"]
+    )
+    importer = DraftImporter(job["module"], draft_file, reporter)
+    sys.meta_path.insert(0, importer)
+    plugin = Plugin(reporter, Blame(job["module"], draft_file, reporter.folder))
+    options = [
+        "-q",
+        "--no-header",
+        "-o",
+        "verbosity_assertions=1",
+        "--basetemp",
+        os.path.abspath(".pytest-tmp"),
+    ]
+    sys.exit(pytest.main([*options, os.path.join(".", job["target"])], [plugin, QuickStart()]))
+
+
+if __name__ == "__main__":
+    main()

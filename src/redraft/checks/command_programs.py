@@ -1,0 +1,79 @@
+"""What we know about programs: where they are, and which kind of file they take."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+# Suffix: its programs, and the other tags that its fenced blocks carry.
+_LANGUAGES = {
+    ".py": ("python pypy py pytest mypy pyright pylint pyflakes flake8 ruff black bandit ty", ""),
+    ".c": ("gcc cc clang tcc", ""),
+    ".cpp": ("g++ c++ clang++ cppcheck", "c++ cxx cc"),
+    ".rs": ("rustc rustfmt", "rust"),
+    ".go": ("go gofmt", "golang"),
+    ".java": ("java javac", ""),
+    ".js": ("node nodejs eslint", "javascript"),
+    ".ts": ("tsc tsx ts-node deno bun", "typescript"),
+    ".rb": ("ruby rubocop", "ruby"),
+    ".pl": ("perl", "perl"),
+    ".php": ("php", ""),
+    ".lua": ("lua luac luacheck", ""),
+    ".hs": ("ghc runghc", "haskell"),
+    ".swift": ("swift swiftc", ""),
+    ".kt": ("kotlinc", "kotlin"),
+    ".R": ("Rscript", "r"),
+    ".sql": ("sqlfluff", ""),
+    ".json": ("jq json.tool", ""),
+    ".yaml": ("yamllint actionlint", "yml"),
+    ".xml": ("xmllint", ""),
+    ".html": ("tidy", ""),
+    ".css": ("stylelint", ""),
+    ".md": ("markdownlint", "markdown"),
+    ".tex": ("pdflatex xelatex lualatex", "latex"),
+    ".dot": ("dot", "graphviz"),
+    ".sh": ("sh bash dash zsh shellcheck", "bash shell zsh"),
+}
+_SUFFIXES = {program: suffix for suffix, (programs, _) in _LANGUAGES.items() for program in programs.split()}
+
+
+def guess_suffix(words: Sequence[str]) -> str:
+    """From the last known program before `{file}`, so that `sh -c "gcc {file}"` gives `.c`."""
+    before = " ".join(words).partition("{file}")[0].split()
+    names = [re.sub(r"-?[\d.]+$", "", Path(word).name.removesuffix(".exe")) for word in before]
+    names = [
+        Path(word).name if Path(word).name in _SUFFIXES else name
+        for word, name in zip(before, names, strict=True)
+    ]
+    return next((_SUFFIXES[name] for name in reversed(names) if name in _SUFFIXES), ".txt")
+
+
+def tags_for(suffix: str) -> list[str]:
+    return [suffix.lstrip(".").lower(), *_LANGUAGES.get(suffix, ("", ""))[1].split()]
+
+
+def find_program(name: str) -> str:
+    """Its full path. `python`, and tools installed with redraft, need not be on the PATH."""
+    if name in ("python", "python3"):
+        return sys.executable
+    found = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+    if not found:
+        raise ValueError(f"There is no program {name!r} that can be run. Install it, or give its full path.")
+    return _behind_launcher(Path(found).absolute())
+
+
+def _behind_launcher(program: Path) -> str:
+    """A version manager's stand-in needs the user's home and variables, so ask it for the real program."""
+    manager = None
+    if program.parent.name == "shims":
+        manager = shutil.which(program.parent.parent.name.lstrip("."))  # pyenv, rbenv, asdf, mise
+    elif (rustup := program.with_name("rustup")).exists() and rustup.samefile(program):
+        manager = str(rustup)
+    if not manager:
+        return str(program)
+    offline = os.environ | {"RUSTUP_AUTO_INSTALL": "0"}
+    asked = subprocess.run([manager, "which", program.name], capture_output=True, text=True, env=offline)
+    return asked.stdout.strip() if asked.returncode == 0 else str(program)
