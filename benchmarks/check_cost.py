@@ -4,6 +4,7 @@ python benchmarks/check_cost.py [ROUNDS]
 """
 
 import asyncio
+import os
 import statistics
 import subprocess
 import sys
@@ -27,8 +28,10 @@ async def time_check(check):
 
 
 def time_python(arguments, folder):
+    # Cached bytecode is allowed, or the cold run would be slower than a user's.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([sys.executable, *arguments], cwd=folder, env=variables, check=True, capture_output=True)
     return time.perf_counter() - start
 
 
@@ -37,10 +40,8 @@ async def compare(check, arguments, target, folder, rounds):
     # In turns, so that a change in the machine's load falls on both sides.
     pairs = [(await time_check(check), time_python(arguments, folder)) for _ in range(rounds)]
     ours, cold = (statistics.median(side) for side in zip(*pairs, strict=True))
-    print(
-        f"{check.name}: {ours * 1000:.1f} ms against {cold * 1000:.1f} ms for `python {' '.join(arguments)}`: "
-        f"{ours / cold:.2f} (target {target}). The first check, which starts the server: {first * 1000:.0f} ms."
-    )
+    print(f"{check.name} against `python {' '.join(arguments)}`: {ours / cold:.2f} (target {target})")
+    print(f"  {ours * 1000:.1f} ms against {cold * 1000:.1f} ms; the first check took {first * 1000:.0f} ms")
     return ours / cold <= target
 
 
@@ -52,6 +53,13 @@ async def main(rounds):
         met = [
             await compare(asserts(ASSERTS), ["-c", "pass"], 1.0, folder, rounds * 5),
             await compare(pytest(folder / "test_add.py"), ["-m", "pytest", "-q"], 0.5, folder, rounds),
+            await compare(
+                pytest(folder / "test_add.py"),
+                ["-m", "pytest", "-q", "--disable-plugin-autoload"],
+                0.5,
+                folder,
+                rounds,
+            ),
         ]
     return all(met)
 

@@ -83,7 +83,7 @@ def ending(outcome: Outcome, timeout: float) -> str:
 def steady(text: str, folder: Path) -> str:
     """Without the scratch path, memory addresses and escape codes."""
     for spelling in (str(folder), folder.as_posix(), repr(str(folder))[1:-1]):
-        text = re.sub(re.escape(spelling) + r"([/\\]+)?", lambda found: "" if found[1] else ".", text)
+        text = text.replace(f"{spelling}/", "").replace(f"{spelling}\\", "").replace(spelling, ".")
     text = re.sub(r"\btmp[a-z0-9_]{8}\b", "tmp...", text.replace(folder.name, "."))
     return _ADDRESS.sub("...", _ESCAPE_CODE.sub("", text)).encode(errors="replace").decode()
 

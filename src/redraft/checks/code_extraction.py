@@ -1,6 +1,7 @@
 """Finds the code in a reply."""
 
 import ast
+import keyword
 import re
 import textwrap
 import warnings
@@ -16,7 +17,7 @@ _THINKING = re.compile(r"\A\s*(<(think|thinking)>.*?</\2>\s*)+", re.DOTALL)
 _STARTS_CODE = re.compile(
     r"(async def|def|class) \w+ ?[(:\[]|import \w|from [\w.]+ import |@\w|[\w.]+ ?= ?\S"
 )
-_SENTENCE = re.compile(r"[-*#>\d. ]*[*`]*[A-Z][\w'’]*[,!:.]?[*`]*( +[^\s=(]\S*)*")
+_SENTENCE = re.compile(r"(?:[-*#>]+ |\d+\. )?[*`]*(?P<first>[\w'’]+)[*`,!:.]*( +[*`]*\w|[,!:.][*`]*\s*$)")
 _MOST_LINES_OF_CHAT = 40
 
 
@@ -78,13 +79,13 @@ def _fence_is_quoted(text: str) -> bool:
 def _narrowed(reply: str, wanted: Collection[str]) -> str:
     if _THINKING.match(reply):
         return _THINKING.sub("", reply)
-    if (bare := _without_chat(reply)) and ("```" in bare or "```" not in reply):
+    if (bare := _without_chat(reply)) and ("```" in bare or not fenced_blocks(reply)):
         return bare
     blocks = fenced_blocks(reply)
     if not blocks or (_STARTS_CODE.match(reply) and _fence_is_quoted(reply)):
         return bare or reply
     python = [block for block in blocks if block.language in _PYTHON_TAGS] or blocks
-    return _assembled([_whole(block, reply) for block in python], wanted)
+    return _assembled([*filter(None, [bare]), *(_whole(block, reply) for block in python)], wanted)
 
 
 def _whole(block: Block, reply: str) -> str:
@@ -98,7 +99,7 @@ def _whole(block: Block, reply: str) -> str:
 
 
 def _assembled(blocks: list[str], wanted: Collection[str]) -> str:
-    """The block that holds the solution, with the other blocks that supply names which it or the tests need."""
+    """The block that holds the solution, with any others that supply names which it or the tests need."""
     defined = [_defined(block) for block in blocks]
 
     def merit(index: int) -> tuple[int, bool, int]:
@@ -165,8 +166,5 @@ def _without_chat(reply: str) -> str:
 
 
 def _is_chat(line: str) -> bool:
-    return (
-        not line.startswith(" ")
-        and bool(_SENTENCE.fullmatch(line.rstrip()))
-        and not parsed(line.lstrip("# "))
-    )
+    sentence = _SENTENCE.match(line)
+    return bool(sentence and not keyword.iskeyword(sentence["first"]) and not parsed(line))

@@ -1,4 +1,4 @@
-"""Chooses which of the user's files are copied beside a draft: those that the named ones need, and no more."""
+"""Chooses which of the user's files are copied beside a draft: only those that the named ones need."""
 
 import ast
 import fnmatch
@@ -17,6 +17,7 @@ from redraft.sandbox.readable import looks_secret
 _MOST_FILES = 10_000
 _LARGEST_COPY = 8 * 2**20
 _NEVER_NEEDED = ("__pycache__", "node_modules")
+_OTHER_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".js", ".cjs", ".mjs", ".ts", ".rb", ".rs", ".sh")
 _PATH_OR_MODULE = re.compile(r"[\w*./\\: -]{1,200}")
 
 
@@ -49,7 +50,7 @@ class Selection:
                 waiting += self._inside(path)
             elif os.path.isfile(path):  # noqa: PTH113
                 self.files[path] = None
-                waiting += self._needed_by(path) if path.suffix == ".py" else ()
+                waiting += self._needed_by(path) if path.suffix == ".py" else self._included_by(path)
             if len(self._seen) > _MOST_FILES:
                 raise ValueError(
                     f"The check would need over {_MOST_FILES:,} files from {self.root}. "
@@ -60,7 +61,8 @@ class Selection:
         """A draft may import the user's modules, but it cannot ask for data, nor for `secrets.py`."""
         for name in sorted(mentions(draft).imports):
             for module in self._modules(name, self._import_folders) if not looks_secret(name) else ():
-                self.add(module)
+                if module.suffix or any(module.glob("*.py")):
+                    self.add(module)
 
     def copy_to(self, folder: Path) -> list[Path]:
         """Returns the files that were too large to copy, and were linked."""
@@ -104,6 +106,16 @@ class Selection:
             yield from filter(
                 _may_copy, (folder / name for name in {*mentioned.strings.intersection(names), *matches})
             )
+
+    def _included_by(self, source: Path) -> Iterator[Path]:
+        """The files that a source in another language quotes, as in `#include "a.h"` and `require("./a")`."""
+        if source.suffix in _OTHER_SOURCES:
+            for name in re.findall(r"""["']([\w./-]{1,200})["']""", source.read_text(errors="replace")):
+                for ending in ("", source.suffix):
+                    path = Path(os.path.normpath(source.parent / (name + ending)))
+                    inside = path.is_relative_to(self.root) and os.path.isfile(path)  # noqa: PTH113
+                    if inside and not any(map(looks_secret, path.relative_to(self.root).parts)):
+                        yield path
 
     def _modules(self, name: str, folders: Iterable[Path]) -> Iterator[Path]:
         for folder in folders if name else ():

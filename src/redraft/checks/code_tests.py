@@ -38,7 +38,7 @@ class Findings:
 
     def take(self, events: Sequence[list[str]], outcome: Outcome, timeout: float) -> bool:
         """Whether a test ended the run, so that another run could find more."""
-        running, seen = "", [event for event, _, _ in events]
+        running, seen, is_rerun = "", [event for event, _, _ in events], bool(self.results)
         for event, test, text in events:
             if event == "planned":
                 self.planned[test] = None
@@ -48,6 +48,8 @@ class Findings:
                 self.results[test], running = event, ""
             if event in ("failed", "problem", "broken"):
                 (self.broken if event == "broken" else self.problems).append(text)
+        if is_rerun:  # The draft has failed already, and a test may miss one that was left out.
+            self.broken.clear()
         if "finished" in seen or self.broken:
             return False
         how = ending(outcome, timeout)
@@ -112,7 +114,7 @@ class TestsCheck(CodeCheck):
                     ["finished", "", ""],
                 ]
         events = [[event, test, text and steady(text, folder)] for event, test, text in events]
-        return events, Outcome(outcome.exit_code, steady(outcome.output, folder), outcome.limit)
+        return events, Outcome(outcome.exit_code, steady(outcome.output[-2000:], folder), outcome.limit)
 
     def _start_runner(self, folder: Path, timeout: float, readable: list[Path]) -> Outcome:
         if self.sandbox == "auto":
@@ -131,7 +133,9 @@ def _signed_events(report: Path, key: str) -> list[list[str]]:
     if report.is_symlink() or not report.is_file() or not os.access(report, os.R_OK):
         return []
     with report.open("rb") as file:
-        lines = [
-            line.partition(" ") for line in file.read(_LONGEST_REPORT).decode(errors="replace").split("\n")
-        ]
-    return [json.loads(text) for signed, _, text in lines if text and signed == signature(key, text)]
+        lines = file.read(_LONGEST_REPORT).decode(errors="replace").split("\n")
+    events: list[list[str]] = []
+    for signed, _, text in (line.partition(" ") for line in lines if line):
+        if signed == signature(key, len(events), text):
+            events.append(json.loads(text))
+    return events

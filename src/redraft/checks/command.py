@@ -21,6 +21,7 @@ from redraft.sandbox.running import scratch_folder
 _LONGEST_OUTPUT = 3000
 _SHELL_OPERATORS = frozenset(("|", "||", "&&", ";", ">", ">>", "<", "2>&1"))
 _OPTION = re.compile(r"(--?[\w-]+=|-[A-Za-z]|@)(.+)")
+_RELATIVE = re.compile(r"(?<!\S)(?:\./)?((?:\w[\w.-]{0,99}/){0,9}\w[\w.-]{0,99})(?![^\s;])")
 _COULD_NOT_START = (126, 127)
 
 
@@ -69,7 +70,7 @@ class Command(CodeCheck):
 
     def identity(self) -> str:
         _, copied, outside = self._inputs()
-        contents = [digest(path) for path in outside if path.is_file()]
+        contents = [digest(path) if path.is_file() else _sizes_and_times(path) for path in outside]
         return self.identify(self.words, self.file, copied.fingerprint(), contents)
 
     def examine(self, draft: str) -> Verdict:
@@ -84,9 +85,15 @@ class Command(CodeCheck):
         text = f"`{clip(self.shown, 300)}` {ending(outcome, self.timeout)}" + (
             f":\n{output}" if output else "."
         )
-        if outcome.exit_code in _COULD_NOT_START and self.file not in output:
+        if (outcome.exit_code in _COULD_NOT_START and self.file not in output) or self._lacks_input(output):
             return Verdict(error=f"The command could not start. {text}")
         return Verdict([text])
+
+    def _lacks_input(self, output: str) -> bool:
+        """Whether the output says that a file or module which the command itself names is missing."""
+        named = "|".join(re.escape(word) for word in self.words[1:] if word and self.file != word)
+        missing = rf"\b({named})'?: (\[Errno 2\] )?No such file|python[\d.]*: No module named ({named})$"
+        return bool(re.search(missing, output, re.MULTILINE))
 
     def _inputs(self) -> tuple[list[str], Selection, list[Path]]:
         """The argv to run, the files to copy under their own relative names, and those to read in place."""
@@ -102,6 +109,9 @@ class Command(CodeCheck):
             elif name and path != Path(path.anchor):
                 outside.append(path)
                 word = option + str(path)
+            elif " " in word:  # A script for `sh -c`.
+                for file in filter(Path.is_file, (self.home / part for part in _RELATIVE.findall(word))):
+                    copied.add(file)
             argv.append(word.replace("{file}", self.file))
         return argv, copied, outside
 
@@ -113,6 +123,12 @@ def _path_in(word: str, home: Path) -> tuple[str, str]:
         if name and (os.path.isfile(home / name) or os.path.isdir(home / name)):  # noqa: PTH112, PTH113
             return before, name
     return "", ""
+
+
+def _sizes_and_times(folder: Path) -> list[tuple[str, int, int]]:
+    """Stands in for the contents of a folder elsewhere, which may be as large as /usr/include."""
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted((str(file), file.lstat().st_size, file.lstat().st_mtime_ns) for file in files)
 
 
 def _words(argv: object) -> list[str]:

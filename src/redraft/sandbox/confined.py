@@ -116,7 +116,7 @@ class _Server:
             theirs.settimeout(None)
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOTSTRAP, str(Path(__file__).with_name("linux")), *preload],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env=environment(),

@@ -46,7 +46,8 @@ def grants(program: str, readable: Iterable[Path]) -> Grants:
     if program != sys.executable:
         granted.read.extend(map(str, _program_files(Path(program))))
     for path in readable:
-        granted.add(path)
+        if not any(map(path.resolve().is_relative_to, always.read)):
+            granted.add(path)
     return granted
 
 

@@ -17,10 +17,11 @@ class Blame:
         self.module = module
         self.draft_file = draft_file
         self.folder = folder
+        self.import_error: BaseException | None = None
 
     def came_through_draft(self, error: BaseException) -> bool:
         return any(
-            getattr(link, "filename", None) == self.draft_file
+            link is self.import_error
             or any(frame.f_code.co_filename == self.draft_file for frame, _ in frames(link))
             for link in _chain(error)
         )
@@ -43,7 +44,7 @@ class Blame:
         """Names, in any of the user's files, whose values may have come from the draft."""
         files = {getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())}
         files |= {frame.f_code.co_filename for frame, _ in frames(error)}
-        statements = [node for file in files if self._is_users(file) for node in _statements(file)]
+        statements = [node for file in files if self._is_users(file) for node in _statements(str(file))]
         tainted = {self.module.rpartition(".")[2]}
         bindings = [(_words(statement), _bound(statement)) for statement in statements]
         while more := {name for words, bound in bindings if words & tainted for name in bound} - tainted:
@@ -51,12 +52,14 @@ class Blame:
         return tainted
 
     def _failing_statements(self, error: BaseException) -> Iterator[ast.stmt]:
+        """With those before them in the same function, which may have had the draft set the scene."""
         for frame, line in frames(error):
             if self._is_users(file := frame.f_code.co_filename):
-                around = [
-                    node for node in _statements(file) if _first_line(node) <= line <= (node.end_lineno or 0)
-                ]
-                yield from around[-1:]
+                begun = [node for node in _statements(file) if _first_line(node) <= line]
+                yield from [node for node in begun if line <= (node.end_lineno or 0)][-1:]
+                if frame.f_code.co_name != "<module>":
+                    before = range(frame.f_code.co_firstlineno + 1, line)
+                    yield from (node for node in begun if node.lineno in before and node.end_lineno in before)
 
     def _is_users(self, file: object) -> bool:
         inside = isinstance(file, str) and file.startswith(self.folder + os.sep)
@@ -93,5 +96,7 @@ def _bound(statement: ast.stmt) -> set[str]:
         return {statement.name}
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return {alias.asname or alias.name.rpartition(".")[2] for alias in statement.names}
+    if isinstance(statement, ast.Expr) and _words(statement) & {"exec", "globals"}:
+        return {"*"}
     stored = [node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store)]
     return {getattr(node, "id", None) or getattr(node, "attr", "") for node in stored}

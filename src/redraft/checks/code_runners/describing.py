@@ -2,7 +2,8 @@
 
 import linecache
 import os
-from types import FrameType
+from collections.abc import Iterable, Sequence
+from types import FrameType, ModuleType
 
 _LONGEST_VALUE = 300
 _LONGEST_MESSAGE = 1000
@@ -23,13 +24,20 @@ def show(value: object) -> str:
 
 def first_difference(left: object, right: object) -> str:
     """Where two values part, if they are too long to be shown whole."""
-    sequences = str | bytes | list | tuple
-    if not (isinstance(left, sequences) and isinstance(right, sequences)) or " ... " not in show(left):
+    if not (isinstance(left, Sequence) and isinstance(right, Sequence)) or " ... " not in show(left):
         return ""
     for index, (one, other) in enumerate(zip(left, right, strict=False)):
         if one != other:
             return f"They first differ at index {index}: {show(one)} against {show(other)}."
     return f"Their lengths are {len(left)} and {len(right)}."
+
+
+def variables(names: Iterable[str], frame: FrameType) -> str:
+    """The inputs that a failing statement names without spelling them out."""
+    known = {**frame.f_globals, **frame.f_locals}
+    values = {name: known[name] for name in names if name in known and name != "self"}
+    data = [name for name, value in values.items() if not (callable(value) or isinstance(value, ModuleType))]
+    return "where " + ", ".join(f"{name} = {show(values[name])}" for name in data[:6]) if data else ""
 
 
 def frames(error: BaseException) -> list[tuple[FrameType, int]]:
@@ -56,7 +64,7 @@ def headline(error: BaseException) -> str:
 
 def short_traceback(error: BaseException, folder: str) -> list[str]:
     """Only lines of the tests and the draft, each once."""
-    lines = {}
+    lines: dict[str, None] = {}
     for frame, number in frames(error):
         file = frame.f_code.co_filename
         if file.startswith(folder + os.sep) and "_redraft_runners" not in file:
@@ -64,4 +72,4 @@ def short_traceback(error: BaseException, folder: str) -> list[str]:
             name = file.removeprefix(folder + os.sep).replace(os.sep, "/")
             lines[f"{name}:{number}: {source}"] = None
     shown = list(lines)
-    return shown if len(shown) <= _MOST_FRAMES else [*shown[:2], "...", *shown[3 - _MOST_FRAMES - 1 :]]
+    return shown if len(shown) <= _MOST_FRAMES else [*shown[:2], "...", *shown[2 - _MOST_FRAMES :]]

@@ -1,7 +1,9 @@
 """A pytest plug-in that reports each test as it ends."""
 
 import contextlib
+import linecache
 import os
+import re
 from collections.abc import Generator
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -11,7 +13,7 @@ from typing import Any
 import pytest
 
 from .blame import Blame
-from .describing import clip, first_difference, headline, short_traceback, show
+from .describing import clip, first_difference, frames, headline, short_traceback, show, variables
 from .reporting import Reporter
 
 # Settings that would hide tests, move them to other processes, or vary from run to run.
@@ -32,9 +34,10 @@ _SEEDS = ("hypothesis_seed", "randomly_seed")
 class DraftImporter(SourceFileLoader):
     """First in line for the module's name, so that the draft shadows any other module called so."""
 
-    def __init__(self, name: str, path: str, reporter: Reporter) -> None:
-        super().__init__(name, path)
+    def __init__(self, reporter: Reporter, blame: Blame) -> None:
+        super().__init__(blame.module, blame.draft_file)
         self.reporter = reporter
+        self.blame = blame
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return spec_from_file_location(name, self.path, loader=self) if name == self.name else None
@@ -44,6 +47,9 @@ class DraftImporter(SourceFileLoader):
         self.reporter.say("importing")
         try:
             super().exec_module(module)
+        except BaseException as error:
+            self.blame.import_error = error
+            raise
         finally:
             self.reporter.say("imported")
 
@@ -75,6 +81,8 @@ class Plugin:
         raised = getattr(getattr(report, "call", None), "excinfo", None)
         if raised and (report.failed or self.blame.came_through_draft(raised.value)):
             self.report_outside_tests(raised.value)
+        elif report.skipped and self.blame.import_error:  # As with `importorskip`.
+            self.report_outside_tests(self.blame.import_error)
         elif report.skipped:
             self.reporter.say("skipped", report.nodeid)
         return report
@@ -102,23 +110,21 @@ class Plugin:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        first_raised = call.excinfo  # pytest replaces a `unittest.SkipTest` with a skip of its own.
         report = yield
-        error = call.excinfo.value if call.excinfo else None
-        dodged = isinstance(
-            error, pytest.skip.Exception | pytest.xfail.Exception
-        ) and self.blame.came_through_draft(error)
+        error = raised.value if (raised := first_raised or call.excinfo) else None
         if self.result[0] in ("failed", "broken"):
             return report
-        if report.failed or dodged:
-            broken = error and self.blame.is_on_tests(error, in_a_test=call.when == "call")
-            details = self._describe(error) if error else [clip(report.longreprtext, 500)]
-            self.result = ("broken" if broken else "failed", "\n".join([_title(item), *details]))
-        elif call.when == "call":
+        if report.skipped and self.blame.import_error:
+            self._fail(item, self.blame.import_error, call.when)
+        elif error and (report.failed or self._skipped_by_draft(error)):
+            self._fail(item, error, call.when)
+        elif call.when == "call" and not report.failed:
             self.result = (report.outcome, "")
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # Another plug-in may fail a report after it was made.
+        # A failure may come with no exception, as a strict xfail's does, or from another plug-in.
         if report.failed and self.result[0] in ("passed", "skipped"):
             self.result = ("failed", f"Failed: {report.nodeid}\n{clip(report.longreprtext, 500)}")
         elif report.outcome == "rerun":  # type: ignore[comparison-overlap]
@@ -137,8 +143,10 @@ class Plugin:
             os._exit(1)
         self.reporter.finish()
 
-    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str]:
-        # pytest's own line cuts each value to 30 characters, and its diff of long values is slow.
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str] | None:
+        """pytest's own line cuts each value to 30 characters, and its diff of long values is slow."""
+        if isinstance(left, int | float | None):  # For these it also names the call that returned them.
+            return None
         with contextlib.suppress(Exception):
             if op == "==" and (difference := first_difference(left, right)):
                 return [f"{show(left)} {op} {show(right)}", difference]
@@ -154,13 +162,24 @@ class Plugin:
                 "problem", text="\n".join(["The tests could not load:", *self._describe(error)])
             )
 
+    def _skipped_by_draft(self, error: BaseException) -> bool:
+        return type(error).__name__ in ("Skipped", "SkipTest", "XFailed") and self.blame.came_through_draft(
+            error
+        )
+
+    def _fail(self, item: pytest.Item, error: BaseException, when: str) -> None:
+        parameters: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
+        given = ", ".join(f"{name}={show(value)}" for name, value in parameters.items())
+        lines = [f"Failed: {clip(item.nodeid, 200)}" + (f" with {clip(given, 600)}" if given else "")]
+        lines += self._describe(error)
+        for frame, number in frames(error):
+            if frame.f_code.co_filename == str(item.path):
+                names = re.findall(r"\w+", linecache.getline(str(item.path), number))
+                lines.append(variables((name for name in names if name not in parameters), frame))
+        broken = self.blame.is_on_tests(error, in_a_test=when != "setup")
+        self.result = ("broken" if broken else "failed", "\n".join(filter(None, dict.fromkeys(lines))))
+
     def _describe(self, error: BaseException) -> list[str]:
         if isinstance(error, pytest.FixtureLookupError):
             return [f"There is no fixture {error.argname!r}."]
         return [*short_traceback(error, self.reporter.folder), headline(error)]
-
-
-def _title(item: pytest.Item) -> str:
-    parameters: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
-    given = ", ".join(f"{name}={show(value)}" for name, value in parameters.items())
-    return f"Failed: {clip(item.nodeid, 200)}" + (f" with {clip(given, 600)}" if given else "")

@@ -1,8 +1,10 @@
 """The runner's side of the report: one signed line for each event, written as it happens."""
 
-# ruff: noqa: PTH - pathlib would make the server larger, and each fork slower
+# pathlib would make the server larger, and each fork slower.
+# ruff: noqa: PTH107, PTH109, PTH123
 
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -14,8 +16,9 @@ JOB_FILE = ".redraft-job"
 REPORT_FILE = ".redraft-report"
 
 
-def signature(key: str, text: str) -> str:
-    return blake2b(text.encode(), key=key.encode(), digest_size=16).hexdigest()
+def signature(key: str, number: int, text: str) -> str:
+    """Covers the line's number too, so that no line can be dropped unnoticed."""
+    return blake2b(f"{number} {text}".encode(), key=key.encode(), digest_size=16).hexdigest()
 
 
 class Reporter:
@@ -31,6 +34,7 @@ class Reporter:
         # Held here, since tests often patch these.
         self._dumps, self._getpid, self._exit = json.JSONEncoder().encode, os.getpid, os._exit
         self._process = os.getpid()
+        self._numbers = itertools.count()
         random.seed(0)
         if tempfile := sys.modules.get("tempfile"):
             vars(tempfile)["tempdir"] = None
@@ -39,7 +43,7 @@ class Reporter:
         if self._getpid() != self._process:  # The draft forked, and its copy came back here.
             self._exit(0)
         line = self._dumps([event, test, text])
-        self._file.write(f"\n{signature(self._key, line)} {line}\n".encode())
+        self._file.write(f"\n{signature(self._key, next(self._numbers), line)} {line}\n".encode())
 
     def finish(self) -> NoReturn:
         """Exits at once: the draft's threads and exit handlers are not waited for."""

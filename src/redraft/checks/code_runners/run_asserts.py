@@ -1,15 +1,16 @@
 """Runs plain test code against `solution.py`, one top-level statement at a time."""
 
-# ruff: noqa: PTH - pathlib would make the server larger, and each fork slower
+# pathlib would make the server larger, and each fork slower.
+# ruff: noqa: PTH118, PTH123
 
 import ast
 import builtins
 import os
 import sys
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from .describing import clip, frames, headline, short_traceback, show
+from .describing import clip, frames, headline, short_traceback, variables
 from .reporting import Reporter
 from .watching import Watcher
 
@@ -127,29 +128,14 @@ class Session:
             lines += [headline(error)] if error.args and not isinstance(statement.msg, ast.Constant) else []
         else:
             lines.append(headline(error))
-        if isinstance(error, NameError) and frame is frames(error)[-1][0]:
+        if type(error) is NameError and frame is frames(error)[-1][0]:
             lines.append(f"The tests need the code to define {error.name}.")
-        return "\n".join(filter(None, [*lines, _variables(statement, frame)]))
+        names = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+        return "\n".join(filter(None, [*lines, variables(names, frame)]))
 
     def _statement_at(self, line: int) -> ast.stmt:
         statements = (node for node in ast.walk(ast.parse(self.source)) if isinstance(node, ast.stmt))
         return [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)][-1]
-
-
-def _variables(statement: ast.stmt, frame: FrameType) -> str:
-    """The inputs that the statement names without spelling them out."""
-    known = {**frame.f_globals, **frame.f_locals}
-    names = {
-        node.id: known[node.id]
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name) and node.id in known
-    }
-    data = [
-        f"{name} = {show(value)}"
-        for name, value in names.items()
-        if not callable(value) and not isinstance(value, ModuleType)
-    ]
-    return f"where {', '.join(data[:6])}" if data else ""
 
 
 def main() -> None:

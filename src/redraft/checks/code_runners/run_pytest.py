@@ -1,12 +1,11 @@
 """Runs pytest on the copy of the user's project. Importing this module loads pytest and its plug-ins."""
 
-# ruff: noqa: PTH - plain strings are what sys.path and code objects hold
-
 import contextlib
 import importlib
 import importlib.metadata
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import _pytest.config
@@ -59,17 +58,12 @@ class QuickStart:
         vars(importlib.metadata)["distributions"] = self._distributions
 
 
-def _put_first(folders: list[str], module: str) -> None:
+def _put_first(folders: list[Path], module: str) -> None:
     """The user's modules win over any of the same name that pytest or a plug-in has already imported."""
-    sys.path[:0] = folders
-    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
-    importlib.invalidate_caches()
-    own = {
-        name.removesuffix(".py")
-        for folder in folders
-        for name in os.listdir(folder)
-        if name.endswith(".py") or os.path.exists(os.path.join(folder, name, "__init__.py"))
-    }
+    sys.path[:0] = map(str, folders)
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+    own = {file.stem for folder in folders for file in folder.glob("*.py")}
+    own |= {file.parent.name for folder in folders for file in folder.glob("*/__init__.py")}
     own -= {"__main__", "_redraft_runners", *sys.stdlib_module_names}
     for name in [name for name in sys.modules if name == module or name.partition(".")[0] in own]:
         del sys.modules[name]
@@ -78,23 +72,12 @@ def _put_first(folders: list[str], module: str) -> None:
 def main() -> None:
     reporter = Reporter()
     reporter.say("began")
-    job = reporter.job
-    draft_file = os.path.abspath(job["draft"])
-    _put_first(
-        [os.path.abspath(folder) for folder in job["import_folders"] if os.path.isdir(folder)], job["module"]
-    )
-    importer = DraftImporter(job["module"], draft_file, reporter)
-    sys.meta_path.insert(0, importer)
-    plugin = Plugin(reporter, Blame(job["module"], draft_file, reporter.folder))
-    options = [
-        "-q",
-        "--no-header",
-        "-o",
-        "verbosity_assertions=1",
-        "--basetemp",
-        os.path.abspath(".pytest-tmp"),
-    ]
-    sys.exit(pytest.main([*options, os.path.join(".", job["target"])], [plugin, QuickStart()]))
+    job, folder = reporter.job, Path(reporter.folder)
+    _put_first([folder / name for name in job["import_folders"]], job["module"])
+    blame = Blame(job["module"], str(folder / job["draft"]), reporter.folder)
+    sys.meta_path.insert(0, DraftImporter(reporter, blame))
+    options = ["-q", "--no-header", "-o", "verbosity_assertions=1", f"--basetemp={folder / '.pytest-tmp'}"]
+    sys.exit(pytest.main([*options, f"./{job['target']}"], [Plugin(reporter, blame), QuickStart()]))
 
 
 if __name__ == "__main__":

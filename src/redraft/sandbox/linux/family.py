@@ -1,6 +1,7 @@
 """Every process and thread of one run, followed with ptrace: neither setsid nor a double fork escapes it."""
 
-# ruff: noqa: PTH - pathlib would make the server larger, and each fork slower
+# pathlib would make the server larger, and each fork slower.
+# ruff: noqa: PTH110, PTH123
 
 import contextlib
 import os

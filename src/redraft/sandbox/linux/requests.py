@@ -1,6 +1,7 @@
 """Answers the system calls that seccomp refers to the warden, because they depend on a path or a process."""
 
-# ruff: noqa: PTH - pathlib would make the server larger, and each fork slower
+# pathlib would make the server larger, and each fork slower.
+# ruff: noqa: PTH101, PTH112, PTH115, PTH118
 
 import contextlib
 import ctypes
