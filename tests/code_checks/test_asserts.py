@@ -8,9 +8,9 @@ DOUBLE = "def f(x):\n    return 2 * x"
 
 
 def test_the_score_is_the_share_passed_and_a_problem_gives_both_values():
-    verdict = asserts(
-        ["assert f(1) == 2", "assert f('a') == 'a a'", "assert 5 == f(2)", "assert f(0) == 0"]
-    ).examine(DOUBLE)
+    verdict = asserts(["assert f(1) == 2", "assert f('a') == 'a a'", "assert 5 == f(2)", "assert f(0) == 0"]).examine(
+        DOUBLE
+    )
     assert verdict.score == 0.5
     assert verdict.problems == (
         "Failed: assert f('a') == 'a a'\nf('a') returned 'aa'; the test expects 'a a'",
@@ -158,7 +158,8 @@ def test_a_bad_timeout_is_refused(timeout):
 
 
 def test_problems_are_the_same_on_every_run():
-    draft = "import random, tempfile\ndef f(): return object(), set('abcdef'), random.random(), __file__, tempfile.mkdtemp()"
+    values = "object(), set('abcdef'), random.random(), __file__, tempfile.mkdtemp()"
+    draft = f"import random, tempfile\ndef f(): return {values}"
     first, second = (asserts("assert f() == 1").examine(draft).problems for _ in range(2))
     assert first == second
     assert "redraft-" not in first[0]

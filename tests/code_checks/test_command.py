@@ -21,9 +21,7 @@ def test_a_real_compiler_passes_good_code_and_quotes_its_complaint_about_bad():
 
 @needs_gcc
 def test_a_draft_can_be_built_with_the_users_files_and_run(project):
-    folder = project(
-        {"t/main.c": '#include "api.h"\nint main(void) { return f() != 2; }', "t/api.h": "int f();"}
-    )
+    folder = project({"t/main.c": '#include "api.h"\nint main(void) { return f() != 2; }', "t/api.h": "int f();"})
     check = command("sh -c 'gcc t/main.c {file} -o t/run && t/run'")
     assert check.examine("int f() { return 2; }").passed
     assert check.examine("int f() { return 3; }").problems
@@ -38,9 +36,7 @@ def test_named_files_are_found_from_where_the_check_was_made(project, tmp_path_f
         assert open(sys.argv[3]).read() == open(sys.argv[1][7:]).read() + open(sys.argv[2]).read() + "\\n"
     """
     project({"judge.py": script, "helper.py": "", "conf/a.txt": "a"})
-    check = command(
-        ["python", "judge.py", "--conf=conf/a.txt", f"../{elsewhere.parent.name}/word.txt", "{file}"]
-    )
+    check = command(["python", "judge.py", "--conf=conf/a.txt", f"../{elsewhere.parent.name}/word.txt", "{file}"])
     monkeypatch.chdir(elsewhere.parent)
     assert check.examine("ab").passed
     before = check.identity()
@@ -116,12 +112,8 @@ def test_lint_gives_each_finding_with_its_line(project):
 
 def test_lint_follows_the_users_settings_and_never_fixes(project):
     project({"base.toml": "lint.select = ['T201', 'F401']"})
-    before = lint().identity()
-    project(
-        {
-            "pyproject.toml": "[tool.ruff]\nextend = 'base.toml'\nfix = true\nexclude = ['*']\nforce-exclude = true"
-        }
-    )
+    before, excludes = lint().identity(), "exclude = ['*']\nforce-exclude = true"
+    project({"pyproject.toml": "[tool.ruff]\nextend = 'base.toml'\nfix = true\n" + excludes})
     assert len(lint().examine("import os\nprint(1)").problems) == 2
     assert lint().identity() != before
     project({"base.toml": "no-such-setting = 1"})

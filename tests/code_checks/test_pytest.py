@@ -43,7 +43,7 @@ def test_fixtures_parameters_data_and_the_users_package_work_and_nothing_is_chan
     assert verdict.score == pytest.approx(2 / 3)
     assert verdict.problems == (
         "Failed: tests/test_f.py::test_rate[3] with n=3\ntests/test_f.py:7: assert f(n) == n * rate\n"
-        "AssertionError: assert 5 == 6\n +  where 5 = f(3)",
+        "AssertionError: assert 5 == (3 * 2)\n +  where 5 = f(3)\nwhere rate = 2",
     )
     assert snapshot(folder) == before
 
@@ -65,10 +65,22 @@ def test_a_dotted_module_is_shadowed_inside_its_package(project, package):
     assert "cannot import name 'f'" in check.examine("g = 1").problems[0]
 
 
-@pytest.mark.parametrize("module", ["new.deep.module", "statistics", "hypothesis"])
+@pytest.mark.parametrize("module", ["new.deep.module", "statistics", "jsonschema"])
 def test_any_module_name_works(project, module):
     project({"test_f.py": TEST.replace("solution", module)})
     assert pytest_check("test_f.py", module).examine(DOUBLE).passed
+
+
+@pytest.mark.parametrize(
+    ("test_file", "others"),
+    [("test_twice.py", {"twice.py": DOUBLE}), ("test_it.py", {"twice.py": ""}), ("test_it.py", {})],
+)
+def test_tests_that_import_no_solution_show_which_module_they_mean(project, test_file, others):
+    tests = '"""Tests of the solution."""\nimport helper, os, pytest\n' + TEST.replace("solution", "twice")
+    project({test_file: tests, "helper.py": "x = 1", **others})
+    check = pytest_check(test_file)
+    assert "`twice`" in check.requirement
+    assert (check.examine(DOUBLE).score, check.examine("f = int").score) == (1, 0)
 
 
 def test_a_draft_may_import_the_users_modules_but_reaches_no_secret(project):
@@ -237,12 +249,13 @@ def test_a_crash_in_one_test_loses_no_other_result(project):
         (["absent.py"], "Check the path"),
         (["empty"], "holds no tests"),
         (["test_f.py", "slug"], "never import slug"),
+        (["test_other.py"], "never import solution"),
         (["test_f.py", "solution.py"], "module must be"),
         (["test_f.py", "../x"], "module must be"),
     ],
 )
 def test_misuse_is_refused_at_once(project, arguments, fact):
-    project({"test_f.py": TEST, "empty/notes.txt": ""})
+    project({"test_f.py": TEST, "empty/notes.txt": "", "test_other.py": "def test_it(): pass  # solution"})
     with pytest.raises(ValueError, match=fact):
         pytest_check(*arguments)
 

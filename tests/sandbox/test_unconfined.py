@@ -82,9 +82,7 @@ def test_none_keeps_the_folder_and_the_clean_environment(folder, monkeypatch):
     assert Unconfined().run(argv, folder, timeout=60, readable=()).output.split() == [str(folder), "None"]
 
 
-@pytest.mark.parametrize(
-    ("body", "timeout", "limit"), [("pass", 0.3, "time"), ("print('x' * 99999)", 60, "output")]
-)
+@pytest.mark.parametrize(("body", "timeout", "limit"), [("pass", 0.3, "time"), ("print('x' * 99999)", 60, "output")])
 def test_none_keeps_the_limits_on_time_and_output(folder, body, timeout, limit):
     argv = [sys.executable, "-c", f"while True: {body}"]
     assert Unconfined().run(argv, folder, timeout=timeout, readable=()).limit == limit

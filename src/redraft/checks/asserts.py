@@ -39,9 +39,7 @@ class Asserts(TestsCheck):
                 "or call the function that holds the asserts. For test classes, use the pytest check."
             )
         self.names = frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
-        self.requirement = (
-            f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
-        )
+        self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
 
     def extract(self, reply: str) -> str:
         return python_in(reply, self.names)
@@ -72,7 +70,5 @@ def _parsed_tests(code: str) -> ast.Module:
         ) from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
-            raise ValueError(
-                f"The assert at line {node.lineno} tests a tuple, so it cannot fail. Remove its brackets."
-            )
+            raise ValueError(f"The assert at line {node.lineno} tests a tuple, so it cannot fail. Remove its brackets.")
     return tree

@@ -36,9 +36,7 @@ def missing_calls(tree: ast.Module) -> list[str]:
     functions = [node for node in tree.body if isinstance(node, _FUNCTIONS) and node.name.startswith("test")]
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     return [
-        f"import asyncio\nasyncio.run({node.name}())"
-        if isinstance(node, ast.AsyncFunctionDef)
-        else f"{node.name}()"
+        f"import asyncio\nasyncio.run({node.name}())" if isinstance(node, ast.AsyncFunctionDef) else f"{node.name}()"
         for node in functions
         if node.name not in used
     ]

@@ -14,9 +14,7 @@ _NOT_CODE_TAGS = ("text", "txt", "plaintext", "output", "console", "pycon", "bas
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _THINKING = re.compile(r"\A\s*(<(think|thinking)>.*?</\2>\s*)+", re.DOTALL)
-_STARTS_CODE = re.compile(
-    r"(async def|def|class) \w+ ?[(:\[]|import \w|from [\w.]+ import |@\w|[\w.]+ ?= ?\S"
-)
+_STARTS_CODE = re.compile(r"(async def|def|class) \w+ ?[(:\[]|import \w|from [\w.]+ import |@\w|[\w.]+ ?= ?\S")
 _SENTENCE = re.compile(r"(?:[-*#>]+ |\d+\. )?[*`]*(?P<first>[\w'’]+)[*`,!:.]*( +[*`]*\w|[,!:.][*`]*\s*$)")
 _MOST_LINES_OF_CHAT = 40
 
@@ -68,11 +66,7 @@ def _fence_is_quoted(text: str) -> bool:
     line = before.rpartition("\n")[2]
     in_comment = before.count("/*") > before.count("*/") or re.match(r"\s*(//|--|# )", line)
     return bool(
-        in_comment
-        or before.count('"""') % 2
-        or line.count('"') % 2
-        or line.endswith("'")
-        or "#!" in before[:2]
+        in_comment or before.count('"""') % 2 or line.count('"') % 2 or line.endswith("'") or "#!" in before[:2]
     )
 
 

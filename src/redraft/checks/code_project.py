@@ -103,9 +103,7 @@ class Selection:
         for folder in (folder for folder in source.parents if folder.is_relative_to(self.root)):
             names = self._listing(folder)
             matches = (name for pattern in patterns for name in fnmatch.filter(names, pattern))
-            yield from filter(
-                _may_copy, (folder / name for name in {*mentioned.strings.intersection(names), *matches})
-            )
+            yield from filter(_may_copy, (folder / name for name in {*mentioned.strings.intersection(names), *matches}))
 
     def _included_by(self, source: Path) -> Iterator[Path]:
         """The files that a source in another language quotes, as in `#include "a.h"` and `require("./a")`."""
@@ -134,9 +132,7 @@ def mentions(source: str) -> Mentions:
         if isinstance(node, ast.Import):
             imports |= {alias.name.partition(".")[0] for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            imports |= (
-                {node.module.partition(".")[0]} if node.module else {alias.name for alias in node.names}
-            )
+            imports |= {node.module.partition(".")[0]} if node.module else {alias.name for alias in node.names}
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             strings |= set(re.split(r"[/\\]", node.value) if _PATH_OR_MODULE.fullmatch(node.value) else ())
     return Mentions(frozenset(imports), frozenset(strings))

@@ -61,16 +61,12 @@ class Findings:
         elif "draft" in seen:
             self.problems.append(f"Before the tests had finished, the code {how}.")
         elif not self.problems:
-            self.broken.append(
-                f"Before it used the draft, the test run {how}. {outcome.output[-500:]}".strip()
-            )
+            self.broken.append(f"Before it used the draft, the test run {how}. {outcome.output[-500:]}".strip())
         return bool(running and self.waiting)
 
     def verdict(self) -> Verdict:
         if self.broken:
-            return Verdict(
-                error=f"The tests are broken, whatever the draft. Fix this first:\n{self.broken[0]}"
-            )
+            return Verdict(error=f"The tests are broken, whatever the draft. Fix this first:\n{self.broken[0]}")
         passed = sum(result == "passed" for result in self.results.values())
         counted = len(self.waiting) + sum(result != "skipped" for result in self.results.values())
         problems = capped(list(dict.fromkeys(self.problems)), "failures")
@@ -119,9 +115,7 @@ class TestsCheck(CodeCheck):
     def _start_runner(self, folder: Path, timeout: float, readable: list[Path]) -> Outcome:
         if self.sandbox == "auto":
             run_main = resolve("auto").run_main  # type: ignore[attr-defined]
-            outcome: Outcome = run_main(
-                _RUNNERS / f"{self.runner}.py", folder, timeout=timeout, readable=readable
-            )
+            outcome: Outcome = run_main(_RUNNERS / f"{self.runner}.py", folder, timeout=timeout, readable=readable)
             return outcome
         # A copy, so that the user's sandbox needs nothing of ours but the folder.
         shutil.copytree(_RUNNERS, folder / "_redraft_runners", ignore=shutil.ignore_patterns("__pycache__"))

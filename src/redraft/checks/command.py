@@ -64,9 +64,7 @@ class Command(CodeCheck):
     def extract(self, reply: str) -> str:
         if self.file.endswith(".py"):
             return python_in(reply)
-        return code_in(
-            reply, tags_for(Path(self.file).suffix), prose=self.file.endswith((".md", ".txt", ".rst"))
-        )
+        return code_in(reply, tags_for(Path(self.file).suffix), prose=self.file.endswith((".md", ".txt", ".rst")))
 
     def identity(self) -> str:
         _, copied, outside = self._inputs()
@@ -82,9 +80,7 @@ class Command(CodeCheck):
         if outcome.exit_code == 0 and not outcome.limit:
             return Verdict()
         output = clip(steady(outcome.output, folder).strip(), _LONGEST_OUTPUT)
-        text = f"`{clip(self.shown, 300)}` {ending(outcome, self.timeout)}" + (
-            f":\n{output}" if output else "."
-        )
+        text = f"`{clip(self.shown, 300)}` {ending(outcome, self.timeout)}" + (f":\n{output}" if output else ".")
         if (outcome.exit_code in _COULD_NOT_START and self.file not in output) or self._lacks_input(output):
             return Verdict(error=f"The command could not start. {text}")
         return Verdict([text])
@@ -137,12 +133,8 @@ def _words(argv: object) -> list[str]:
             words = shlex.split(argv.replace("\\", "\\\\") if sys.platform == "win32" else argv)
         except ValueError as error:
             raise ValueError(f"Cannot split the command {argv!r}: {str(error).lower()}.") from None
-        if operator := next(
-            (word for word in argv.split() if word in _SHELL_OPERATORS and word in words), None
-        ):
-            raise ValueError(
-                f"The command runs with no shell, so {operator} has no meaning. Use sh -c '...'."
-            )
+        if operator := next((word for word in argv.split() if word in _SHELL_OPERATORS and word in words), None):
+            raise ValueError(f"The command runs with no shell, so {operator} has no meaning. Use sh -c '...'.")
         return words
     if not isinstance(argv, Sequence) or not all(isinstance(word, str | os.PathLike) for word in argv):
         raise ValueError(f"command takes a string or a list of strings, not {argv!r}.")

@@ -45,8 +45,7 @@ def guess_suffix(words: Sequence[str]) -> str:
     before = " ".join(words).partition("{file}")[0].split()
     names = [re.sub(r"-?[\d.]+$", "", Path(word).name.removesuffix(".exe")) for word in before]
     names = [
-        Path(word).name if Path(word).name in _SUFFIXES else name
-        for word, name in zip(before, names, strict=True)
+        Path(word).name if Path(word).name in _SUFFIXES else name for word, name in zip(before, names, strict=True)
     ]
     return next((_SUFFIXES[name] for name in reversed(names) if name in _SUFFIXES), ".txt")
 

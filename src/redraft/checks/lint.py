@@ -51,9 +51,7 @@ class Lint(CodeCheck):
             argv = [_ruff(), "check", *settings, *options, "solution.py"]
             outcome = self.run(argv, folder, self.timeout, self.configs)
         if outcome.limit or outcome.exit_code not in (0, 1):
-            return Verdict(
-                error=f"ruff {ending(outcome, self.timeout)}: {steady(outcome.output, folder)[:500]}"
-            )
+            return Verdict(error=f"ruff {ending(outcome, self.timeout)}: {steady(outcome.output, folder)[:500]}")
         lines = draft.split("\n")
         # The last line is empty, or was cut short where there are thousands.
         findings = [json.loads(line) for line in outcome.output.split("\n")[:-1] if line.startswith("{")]
@@ -89,9 +87,7 @@ def _ruff_version() -> str:
 def _config_files(start: Path) -> tuple[Path, ...]:
     """The nearest settings, then those that they extend."""
     nearby = (
-        folder / name
-        for folder in (start, *start.parents)
-        for name in (".ruff.toml", "ruff.toml", "pyproject.toml")
+        folder / name for folder in (start, *start.parents) for name in (".ruff.toml", "ruff.toml", "pyproject.toml")
     )
     file = next((file for file in nearby if file.is_file() and _settings(file) is not None), None)
     files: list[Path] = []

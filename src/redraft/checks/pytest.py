@@ -9,7 +9,8 @@ from typing import Any
 from redraft.checks.code import stated, write_source
 from redraft.checks.code_extraction import python_in
 from redraft.checks.code_tests import TestsCheck
-from redraft.checks.pytest_layout import layout_of
+from redraft.checks.pytest_layout import Layout, layout_of
+from redraft.checks.pytest_module import is_used, likely_module
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.sandbox.choice import Choice
@@ -23,14 +24,15 @@ def pytest(
     if not isinstance(path, str | os.PathLike) or not str(path):
         raise ValueError(f"pytest takes the path of a test file or a folder, not {path!r}.")
     if not isinstance(module, str) or module.endswith(".py") or not all(map(_is_name, module.split("."))):
-        raise ValueError(
-            f'module must be a name to import, such as "solution" or "app.slug", not {module!r}.'
-        )
+        raise ValueError(f'module must be a name to import, such as "solution" or "app.slug", not {module!r}.')
     file, _, node = str(path).partition("::")
     tests = Path(os.path.abspath(Path(file).expanduser()))  # noqa: PTH100 - a linked test keeps its neighbours
     if not (tests.is_dir() or (tests.is_file() and tests.suffix == ".py")):
         raise ValueError(f"{file} is not a Python test file or a folder. Check the path.")
-    return Pytest(tests, node, module, timeout, sandbox)
+    try:
+        return Pytest(tests.parent.resolve() / tests.name, node, module, timeout, sandbox)
+    except OSError as error:
+        raise ValueError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
 class Pytest(TestsCheck):
@@ -39,24 +41,20 @@ class Pytest(TestsCheck):
 
     def __init__(self, tests: Path, node: str, module: str, timeout: float, sandbox: Choice) -> None:
         super().__init__(timeout, sandbox)
-        self.module = module
         self.node = node
-        try:
-            self.layout = layout_of(tests.parent.resolve() / tests.name, module)
-            selection = self.layout.selection()
-            sources = {file: _text(file) for file in selection.files if file.suffix == ".py"}
-        except OSError as error:
-            raise ValueError(f"Cannot read {error.filename}: {error.strerror}.") from None
-        test_sources = [sources.get(file, "") for file in self.layout.test_files(selection)]
+        self.layout = layout_of(tests, module)
+        test_sources, sources = _sources(self.layout)
         if not any(source.strip() for source in test_sources):
             raise ValueError(f"{tests} holds no tests. pytest looks for them in files named test_*.py.")
-        mention = re.compile(rf"\b{module.rpartition('.')[2]}\b")
-        if not any(map(mention.search, sources.values())):
-            raise ValueError(
-                f"The tests in {tests} never import {module}, so they would not test the draft. "
-                "Import it there, or name the module that they do import with module=."
-            )
-        shown = "\n\n".join(sorted(test_sources, key=lambda source: not mention.search(source)))
+        if not any(is_used(module, source) for source in sources):
+            if module != "solution" or not (likely := likely_module(self.layout, test_sources)):
+                raise ValueError(
+                    f"The tests in {tests} never import {module}, so they would not test the draft. "
+                    "Import it there, or name the module that they do import with module=."
+                )
+            module, self.layout = likely, layout_of(tests, likely)
+        self.module = module
+        shown = "\n\n".join(sorted(test_sources, key=lambda source: not is_used(module, source)))
         self.names = frozenset(re.findall(r"\w+", shown))
         self.requirement = (
             f"Reply with the complete Python module `{module}`, in one block and without the tests. "
@@ -95,5 +93,9 @@ def _is_name(part: str) -> bool:
     return part.isidentifier() and not keyword.iskeyword(part)
 
 
-def _text(file: Path) -> str:
-    return file.read_text(encoding="utf-8-sig", errors="replace")
+def _sources(layout: Layout) -> tuple[list[str], list[str]]:
+    """Of the test files, and of every module that they need."""
+    selection = layout.selection()
+    modules = (file for file in selection.files if file.suffix == ".py")
+    sources = {file: file.read_text(encoding="utf-8-sig", errors="replace") for file in modules}
+    return [sources.get(file, "") for file in layout.test_files(selection)], list(sources.values())

@@ -50,8 +50,7 @@ class Layout:
         return [
             file
             for file in inside
-            if file == self.tests
-            or any(fnmatch.fnmatch(file.name, pattern) for pattern in self.test_patterns)
+            if file == self.tests or any(fnmatch.fnmatch(file.name, pattern) for pattern in self.test_patterns)
         ]
 
 

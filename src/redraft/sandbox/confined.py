@@ -47,9 +47,7 @@ class Confined:
         """Call a module's `main()` in a fork of a server that has already imported it."""
         return self._ask(module, self._job([sys.executable], folder, timeout, readable) | {"argv": None})
 
-    def _job(
-        self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]
-    ) -> dict[str, Any]:
+    def _job(self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]) -> dict[str, Any]:
         return {
             "argv": list(argv),
             "folder": str(folder.resolve()),

@@ -36,9 +36,7 @@ class Unconfined:
             return Outcome(process.returncode, output.read(KEPT_OUTPUT_BYTES).decode(errors="replace"), limit)
 
 
-def _wait(
-    process: subprocess.Popen[bytes], output: IO[bytes], deadline: float
-) -> Literal["time", "output"] | None:
+def _wait(process: subprocess.Popen[bytes], output: IO[bytes], deadline: float) -> Literal["time", "output"] | None:
     while time.monotonic() < deadline:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(POLL_SECONDS)

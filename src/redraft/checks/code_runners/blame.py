@@ -21,8 +21,7 @@ class Blame:
 
     def came_through_draft(self, error: BaseException) -> bool:
         return any(
-            link is self.import_error
-            or any(frame.f_code.co_filename == self.draft_file for frame, _ in frames(link))
+            link is self.import_error or any(frame.f_code.co_filename == self.draft_file for frame, _ in frames(link))
             for link in _chain(error)
         )
 

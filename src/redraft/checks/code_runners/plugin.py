@@ -137,9 +137,7 @@ class Plugin:
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         try:
             yield
-        except (
-            BaseException
-        ):  # `pytest.exit` or KeyboardInterrupt. The test that was running takes the blame.
+        except BaseException:  # `pytest.exit` or KeyboardInterrupt. The test that was running takes the blame.
             os._exit(1)
         self.reporter.finish()
 
@@ -158,14 +156,10 @@ class Plugin:
         if self.blame.is_on_tests(error, in_a_test=False):
             self.reporter.say("broken", text="\n".join(self._describe(error)))
         else:
-            self.reporter.say(
-                "problem", text="\n".join(["The tests could not load:", *self._describe(error)])
-            )
+            self.reporter.say("problem", text="\n".join(["The tests could not load:", *self._describe(error)]))
 
     def _skipped_by_draft(self, error: BaseException) -> bool:
-        return type(error).__name__ in ("Skipped", "SkipTest", "XFailed") and self.blame.came_through_draft(
-            error
-        )
+        return type(error).__name__ in ("Skipped", "SkipTest", "XFailed") and self.blame.came_through_draft(error)
 
     def _fail(self, item: pytest.Item, error: BaseException, when: str) -> None:
         parameters: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})

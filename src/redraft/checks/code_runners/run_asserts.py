@@ -66,9 +66,7 @@ class Session:
         statements = ast.parse(self.source).body
         sys.path.insert(0, self.folder)
         if self._import_draft():
-            for statement, (test, needs_an_assert) in zip(
-                statements, self.reporter.job["steps"], strict=True
-            ):
+            for statement, (test, needs_an_assert) in zip(statements, self.reporter.job["steps"], strict=True):
                 if test not in self.reporter.job["skip"] and not self._step(statement, test, needs_an_assert):
                     break
         self.reporter.finish()
@@ -99,9 +97,7 @@ class Session:
             self.reporter.say(event, test, self._describe(error))
             return event == "failed"
         if test:
-            self.reporter.say(
-                "skipped" if needs_an_assert and self.watcher.reached == reached else "passed", test
-            )
+            self.reporter.say("skipped" if needs_an_assert and self.watcher.reached == reached else "passed", test)
         return True
 
     def _fault_of_tests(self, error: BaseException) -> bool:
@@ -118,11 +114,7 @@ class Session:
             return headline(error)
         frame, number = in_tests[-1]
         statement = self._statement_at(number)
-        if (
-            isinstance(statement, ast.Assert)
-            and type(error) is AssertionError
-            and frame is frames(error)[-1][0]
-        ):
+        if isinstance(statement, ast.Assert) and type(error) is AssertionError and frame is frames(error)[-1][0]:
             source = clip(ast.get_source_segment(self.source, statement) or "", 600)
             lines = [f"Failed: {source}", *self.watcher.explain(statement.test)]
             lines += [headline(error)] if error.args and not isinstance(statement.msg, ast.Constant) else []

@@ -32,9 +32,7 @@ class PluginPackage:
 
 def _preload() -> list[PluginPackage]:
     installed = importlib.metadata.distributions()
-    packages = [
-        PluginPackage(package) for package in installed if package.entry_points.select(group="pytest11")
-    ]
+    packages = [PluginPackage(package) for package in installed if package.entry_points.select(group="pytest11")]
     modules = [f"_pytest.{name}" for name in _pytest.config.default_plugins]
     modules += [point.module for package in packages for point in package.entry_points]
     for module in (*modules, "pdb", "unittest.mock"):

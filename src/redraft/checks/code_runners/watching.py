@@ -65,9 +65,7 @@ class Watcher(ast.NodeTransformer):
         if isinstance(node, ast.AST) and not isinstance(node, (*_OWN_SCOPE, ast.Constant)):
             for name, value in ast.iter_fields(node):
                 many = isinstance(value, list)
-                setattr(
-                    node, name, list(map(self._noting_calls, value)) if many else self._noting_calls(value)
-                )
+                setattr(node, name, list(map(self._noting_calls, value)) if many else self._noting_calls(value))
         return node
 
 

@@ -26,8 +26,6 @@ _TABLE = """
 """.split()  # noqa: SIM905 - a table reads better
 
 NUMBERS = {
-    name: int(number)
-    for name, number in zip(_TABLE[0::3], _TABLE[1 if X86 else 2 :: 3], strict=True)
-    if number != "-"
+    name: int(number) for name, number in zip(_TABLE[0::3], _TABLE[1 if X86 else 2 :: 3], strict=True) if number != "-"
 }
 NAMES = {number: name for name, number in NUMBERS.items()}

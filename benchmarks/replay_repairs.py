@@ -1,0 +1,69 @@
+"""Replays 820 recorded GPT repair runs through the real loop and sandbox. Exits 1 if a target is missed.
+
+REDRAFT_DATA=FOLDER python benchmarks/replay_repairs.py
+
+The runs are the logs of Zhong, Wang and Shang 2024 (FloridSleeves/LLMDebugger, Apache-2.0).
+Each disagreement is written to benchmarks/out/replay_repairs.jsonl.
+"""
+
+import gzip
+import json
+import os
+import sys
+from pathlib import Path
+
+from redraft import Loop, evaluate
+from redraft.checks.asserts import asserts
+
+HERE = Path(__file__).resolve().parent
+RUNS = Path(os.environ.get("REDRAFT_DATA") or HERE.parents[1] / "shared/data") / "ldb_rounds/runs.jsonl.gz"
+TIMEOUT = 4  # The limit under which the data's `correct` labels were made.
+AGREEMENT_TARGET, RIGHT_TARGET = 0.99, 761
+
+
+def replay(run):
+    """The round that the loop returned, and an attempt for every round, even those that it never asked for."""
+    drafts = [recorded["draft"] for recorded in run["rounds"]]
+    try:
+        check = asserts(run["visible_tests"], timeout=TIMEOUT)
+    except ValueError as refusal:
+        return None, [str(refusal)] * len(drafts)
+    replies = iter(drafts)
+    result = Loop(lambda prompt: next(replies), [check], max_attempts=len(drafts)).run(run["prompt"])
+    attempts = [*result.attempts, *(evaluate(draft, [check]) for draft in drafts[len(result.attempts) :])]
+    return run["rounds"][result.attempts.index(result.best)], attempts
+
+
+def disagreements(run, attempts):
+    for number, (recorded, attempt) in enumerate(zip(run["rounds"], attempts, strict=True)):
+        refused = isinstance(attempt, str)
+        if refused or attempt.error or attempt.passed == bool(recorded["failed_visible"]):
+            ours = attempt if refused else attempt.error or list(attempt.problems)
+            where = {"run": run["run"], "task_id": run["task_id"], "round": number}
+            yield where | {"recorded": recorded["failed_visible"], "ours": ours, "right": recorded["correct"]}
+
+
+def main():
+    if not RUNS.exists():
+        print(f"Skipped: {RUNS} is missing. Set REDRAFT_DATA to the folder of public data.")
+        return True
+    with gzip.open(RUNS, "rt", encoding="utf-8") as lines:
+        runs = [json.loads(line) for line in lines]
+    right, differing = 0, []
+    for run in runs:
+        returned, attempts = replay(run)
+        right += bool(returned and returned["correct"])
+        differing += disagreements(run, attempts)
+    (HERE / "out").mkdir(exist_ok=True)
+    (HERE / "out/replay_repairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in differing))
+    drafts = sum(len(run["rounds"]) for run in runs)
+    agreement = 1 - len(differing) / drafts
+    first, last = (sum(run["rounds"][end]["correct"] for run in runs) for end in (0, -1))
+    print(f"Verdicts agree on {drafts - len(differing)} of {drafts} drafts: {agreement:.2%} (target 99%).")
+    print(f"The returned draft is right in {right} of {len(runs)} runs (target {RIGHT_TARGET}).")
+    print(f"The first draft is right in {first}, the last in {last}.")
+    return agreement >= AGREEMENT_TARGET and right >= RIGHT_TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
