@@ -1,6 +1,7 @@
 """The flags that commands share. Each can also be a `REDRAFT_*` variable or a key in `redraft.toml`."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, fields
 from typing import Annotated
 
 from cyclopts import Group, Parameter
@@ -36,8 +37,17 @@ class CheckFlags:
     max_words: Annotated[str | None, _check("At most this many words.")] = None
     schema: Annotated[str | None, _check("The draft is JSON that fits this JSON Schema file.")] = None
     sql: Annotated[str | None, _check("The draft is a query that runs on this SQLite file.")] = None
+    asserts: Annotated[list[str] | None, _check("The draft is Python that passes these asserts. Repeatable.")] = None
+    pytest: Annotated[str | None, _check("The draft is the module that these tests import.")] = None
+    command: Annotated[list[str] | None, _check("'PROGRAM {file}' exits with 0 on the draft. Repeatable.")] = None
+    lint: Annotated[bool | None, _check("The draft is Python that ruff accepts.")] = None
+    cite: Annotated[str | None, _check("The draft cites and quotes the sources in this folder.")] = None
+    answer: Annotated[str | None, _check("The draft's final answer equals this.")] = None
+    reference: Annotated[str | None, _check("The draft is close to the text in this file.")] = None
     rubric: Annotated[list[str] | None, _check("A sentence that a model judges. Repeatable.")] = None
     check: Annotated[list[str] | None, _check("Your own check, as module:function. Repeatable.")] = None
+    module: Annotated[str | None, _check("The draft's module name for --pytest, if the tests leave doubt.")] = None
+    no_sandbox: Annotated[bool | None, _check("Run the model's code with no sandbox.")] = None
 
     model: Annotated[str | None, _model("provider:model, or local (the default).")] = None
     base_url: Annotated[str | None, _model("The address of a compatible server.")] = None
@@ -47,6 +57,10 @@ class CheckFlags:
     seed: Annotated[int | None, _model("A seed for sampling, where the model takes one.")] = None
     timeout: Annotated[float | None, _model("Seconds of silence before a call is given up (120).")] = None
     price: Annotated[str | None, _model("IN,OUT in dollars for a million tokens.")] = None
+
+
+CHECK_FLAGS = tuple(itertools.takewhile(lambda name: name != "module", (field.name for field in fields(CheckFlags))))
+"""The flags that each make a check."""
 
 
 @Parameter(name="*")

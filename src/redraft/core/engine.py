@@ -141,6 +141,7 @@ class Engine:
             attempts=tuple(attempts),
             usage=run.usage(),
             value=value_of(leader, self._job),
+            max_attempts=self._job.limits.max_attempts,
             plan=self._brief.plan or None,
             lessons=self._brief.lessons,
             learned=learned,

@@ -13,7 +13,7 @@ REFLECTION_STYLES = ("self-critique", "error-focused", "comparative", "increment
 
 _MOST_ITEMS = 20
 _LONGEST_ITEM = 3000
-_LONGEST_LIST = 12000
+LONGEST_LIST = 12000
 
 
 @functools.cache
@@ -63,7 +63,7 @@ def capped_bullets(items: Iterable[str]) -> str:
     """A list that cannot grow with the length of a run."""
     every = [shorten(item, _LONGEST_ITEM) for item in items]
     sizes = itertools.accumulate(map(len, every[:_MOST_ITEMS]))
-    shown = every[: sum(size <= _LONGEST_LIST for size in sizes)]
+    shown = every[: sum(size <= LONGEST_LIST for size in sizes)]
     rest = len(every) - len(shown)
     return bullets([*shown, f"and {rest} more"] if rest else shown)
 

@@ -23,6 +23,7 @@ class Result:
     attempts: tuple[Attempt, ...] = ()
     usage: Usage = field(default_factory=Usage)
     value: Any = None
+    max_attempts: int | None = None
     plan: str | None = None
     lessons: tuple[str, ...] = ()
     """The lessons that the worker was given."""
@@ -55,6 +56,7 @@ class Result:
             "usage": self.usage.to_dict(),
             "run_id": self.run_id,
             "task": self.task,
+            "max_attempts": self.max_attempts,
             "plan": self.plan,
             "lessons": list(self.lessons),
             "learned": self.learned,
@@ -70,5 +72,8 @@ def result_from(stored: Mapping[str, Any]) -> Result:
         usage=usage_from(stored["usage"]),
         lessons=tuple(stored["lessons"]),
         warnings=tuple(stored["warnings"]),
-        **{name: stored[name] for name in ("status", "message", "task", "run_id", "value", "plan", "learned")},
+        **{
+            name: stored[name]
+            for name in ("status", "message", "task", "run_id", "value", "max_attempts", "plan", "learned")
+        },
     )
