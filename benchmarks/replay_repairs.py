@@ -24,10 +24,7 @@ AGREEMENT_TARGET, RIGHT_TARGET = 0.99, 761
 def replay(run):
     """The round that the loop returned, and an attempt for every round, even those that it never asked for."""
     drafts = [recorded["draft"] for recorded in run["rounds"]]
-    try:
-        check = asserts(run["visible_tests"], timeout=TIMEOUT)
-    except ValueError as refusal:
-        return None, [str(refusal)] * len(drafts)
+    check = asserts(run["visible_tests"], timeout=TIMEOUT)
     replies = iter(drafts)
     result = Loop(lambda prompt: next(replies), [check], max_attempts=len(drafts)).run(run["prompt"])
     attempts = [*result.attempts, *(evaluate(draft, [check]) for draft in drafts[len(result.attempts) :])]
@@ -36,9 +33,8 @@ def replay(run):
 
 def disagreements(run, attempts):
     for number, (recorded, attempt) in enumerate(zip(run["rounds"], attempts, strict=True)):
-        refused = isinstance(attempt, str)
-        if refused or attempt.error or attempt.passed == bool(recorded["failed_visible"]):
-            ours = attempt if refused else attempt.error or list(attempt.problems)
+        if attempt.error or attempt.passed == bool(recorded["failed_visible"]):
+            ours = attempt.error or list(attempt.problems)
             where = {"run": run["run"], "task_id": run["task_id"], "round": number}
             yield where | {"recorded": recorded["failed_visible"], "ours": ours, "right": recorded["correct"]}
 
@@ -60,6 +56,8 @@ def main():
     agreement = 1 - len(differing) / drafts
     first, last = (sum(run["rounds"][end]["correct"] for run in runs) for end in (0, -1))
     print(f"Verdicts agree on {drafts - len(differing)} of {drafts} drafts: {agreement:.2%} (target 99%).")
+    failing = sum(bool(recorded["failed_visible"]) for run in runs for recorded in run["rounds"])
+    print(f"{failing} of those drafts were recorded as failing.")
     print(f"The returned draft is right in {right} of {len(runs)} runs (target {RIGHT_TARGET}).")
     print(f"The first draft is right in {first}, the last in {last}.")
     return agreement >= AGREEMENT_TARGET and right >= RIGHT_TARGET

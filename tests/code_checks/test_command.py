@@ -58,6 +58,11 @@ def test_shell_characters_are_plain_text(project):
     assert (check.examine("$(echo a); *").passed, check.examine("a").passed) == (True, False)
 
 
+def test_a_drafts_own_exit_code_or_missing_program_is_a_problem():
+    assert command("sh {file}").examine("exit 127").problems
+    assert command("sh {file}").examine("no-such-program").problems
+
+
 def test_a_hang_is_a_problem():
     assert "timed out" in command("python {file}", timeout=0.3).examine("while True: pass").problems[0]
 

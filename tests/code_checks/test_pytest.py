@@ -143,6 +143,39 @@ def test_the_users_settings_and_plugins_apply_but_cannot_hide_failures(project):
     assert len(pytest_check("tests").examine("def f(x): return 0").problems) == 2
 
 
+def test_tests_start_in_the_users_working_folder(project, monkeypatch):
+    tests = "from solution import f\ndef test_f(): assert f(1) == int(open('two.txt').read())"
+    monkeypatch.chdir(project({"pytest.ini": "", "tests/two.txt": "2", "tests/test_f.py": tests}) / "tests")
+    assert pytest_check("test_f.py").examine(DOUBLE).passed
+
+
+def test_a_word_in_a_test_does_not_open_the_folder_of_that_name(project):
+    tests = "from solution import f\ndef test_f(): assert not f('papers')"
+    project({"test_f.py": tests, "papers/tax.txt": ""})
+    assert pytest_check("test_f.py").examine("from os.path import exists as f").passed
+
+
+def test_property_tests_and_async_tests_work_and_fail_alike_each_time(project):
+    tests = """
+        import pytest
+        from hypothesis import given, settings, strategies
+        from solution import f
+
+        @settings(max_examples=10, deadline=None)
+        @given(strategies.integers())
+        def test_any(n): assert f(n) == n + n
+
+        @pytest.mark.anyio
+        @pytest.mark.parametrize("anyio_backend", ["asyncio"])
+        async def test_async(anyio_backend): assert f(1) == 2
+    """
+    project({"test_f.py": tests})
+    check = pytest_check("test_f.py")
+    assert check.examine(DOUBLE).passed
+    first, second = (check.examine("f = abs").problems for _ in range(2))
+    assert (first, len(first)) == (second, 2)
+
+
 def test_a_problem_gives_long_values_whole_and_the_input_of_a_loop(project):
     project({"test_f.py": "from solution import f\ndef test_f():\n  for s in ['ab' * 20]: assert f(s) == s"})
     (problem,) = pytest_check("test_f.py").examine(DOUBLE).problems

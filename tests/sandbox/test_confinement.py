@@ -1,6 +1,7 @@
 """Each promise, against files, listeners and processes that the test sets up."""
 
 import os
+import re
 import select
 import socket
 import subprocess
@@ -135,6 +136,16 @@ def test_shared_memory_of_other_programs_stays_closed(allowed):
         assert allowed(attempts) == []
     finally:
         theirs.unlink()
+
+
+@pytest.mark.parametrize(("column", "header"), [(1, "*/asm/unistd_64.h"), (2, "asm-generic/unistd.h")])
+def test_system_call_numbers_match_the_kernels_headers_on_both_architectures(column, header):
+    from redraft.sandbox.linux.syscalls import _TABLE
+
+    if not (found := list(Path("/usr/include").glob(header))):
+        pytest.skip(f"no {header}")
+    known = dict(re.findall(r"#define __NR(?:3264)?_(\w+)\s+(\d+)", found[0].read_text()))
+    assert _TABLE[column::3] == [known.get(name, "-") for name in _TABLE[0::3]]
 
 
 def test_root_keeps_no_capability(run):

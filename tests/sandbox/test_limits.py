@@ -68,7 +68,9 @@ def test_memory_is_limited_across_processes(run):
     assert run(code, memory=100 * MIB).limit == "memory"
 
 
-@pytest.mark.parametrize("start", ["os.fork() or rest()", "threading.Thread(target=rest).start()"])
+@pytest.mark.parametrize(
+    "start", ["os.fork() or rest()", "os.fork() or os._exit(0)", "threading.Thread(target=rest).start()"]
+)
 def test_processes_and_threads_are_limited(run, start):
     code = f"""
         import os, threading, time
@@ -173,6 +175,7 @@ def test_it_holds_for_a_user_who_is_not_root():
         shutil.copytree(Path(redraft.__file__).parent, Path(home, "redraft"))
         notes = Path(home, "notes.txt")
         notes.write_text("private")
+        notes.chmod(0o644)
         for path in (home, notes):
             os.chown(path, 65534, 65534)
         draft = """
@@ -186,8 +189,12 @@ def refused(action, *arguments):
             f"assert refused(os.chmod, '{notes}', 0o777)",
             "assert refused(socket.socket)",
             "assert not refused(os.chmod, 'solution.py', 0o700)",
+            f"import os; os.mkdir('d'); os.symlink('{notes}', 'd/link'); os.chmod('d', 0o500); assert True",
             "assert multiprocessing.get_context('fork').Pool(2).map(abs, [-1]) == [1]",
         ]
         code = f"from redraft.checks.asserts import asserts; print(asserts({tests}, 60).examine({draft!r}))"
-        printed = subprocess.check_output(["/usr/bin/python3", "-c", code], cwd=home, text=True, **nobody)
+        printed = subprocess.check_output(
+            ["/usr/bin/python3", "-c", code], cwd=home, text=True, **nobody | {"env": {"TMPDIR": home}}
+        )
+        assert (notes.stat().st_mode & 0o777, list(Path(home).glob("redraft-*"))) == (0o644, [])
     assert "problems=(), score=1.0, error=None" in printed

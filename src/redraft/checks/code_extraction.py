@@ -45,7 +45,7 @@ def code_in(reply: str, tags: Collection[str], prose: bool = False) -> str:
     while True:
         text = _THINKING.sub("", reply)
         # A document's own examples are not the draft. Only a block that wraps it is.
-        wrapped = re.match(r"\s*(.{0,200}:\s*)?(```|~~~)+`*(\w*)\n", text)
+        wrapped = re.match(r"\s*(.{0,200}:\s*)?(`{3,}+|~{3,}+)(\w*)\n", text)
         if not prose or (wrapped and wrapped[3] in (*tags, "", "text") and len(fenced_blocks(text)) == 1):
             text = _longest_block(text, tags)
         if text == reply:

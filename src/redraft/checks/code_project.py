@@ -18,7 +18,8 @@ _MOST_FILES = 10_000
 _LARGEST_COPY = 8 * 2**20
 _NEVER_NEEDED = ("__pycache__", "node_modules")
 _OTHER_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".js", ".cjs", ".mjs", ".ts", ".rb", ".rs", ".sh")
-_PATH_OR_MODULE = re.compile(r"[\w*./\\: -]{1,200}")
+_PATH_OR_MODULE = re.compile(r"(?:[\w*.]|/(?!(?:bin|dev|etc|home|opt|root|tmp|usr|var)\b))[\w*./\\ -]{0,200}")
+_USES_FILES = re.compile(r"\b(Path|open|os|glob|__file__|rootpath|rootdir|importlib|importorskip|pytest_plugins)\b")
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,7 @@ class Selection:
         """A draft may import the user's modules, but it cannot ask for data, nor for `secrets.py`."""
         for name in sorted(mentions(draft).imports):
             for module in self._modules(name, self._import_folders) if not looks_secret(name) else ():
-                if module.suffix or any(module.glob("*.py")):
-                    self.add(module)
+                self.add(module)
 
     def copy_to(self, folder: Path) -> list[Path]:
         """Returns the files that were too large to copy, and were linked."""
@@ -119,7 +119,8 @@ class Selection:
         for folder in folders if name else ():
             for entry in self._listing(folder):
                 if entry.startswith(name) and re.fullmatch(r"(\.py|(\..+)?\.(so|pyd))?", entry[len(name) :]):
-                    yield from filter(_may_copy, [folder / entry])
+                    is_code = entry != name or any((folder / entry).rglob("*.py"))
+                    yield from filter(_may_copy, [folder / entry] if is_code else [])
 
 
 def _may_copy(path: Path) -> bool:
@@ -127,14 +128,16 @@ def _may_copy(path: Path) -> bool:
 
 
 def mentions(source: str) -> Mentions:
-    imports, strings = set(), set()
+    imports, strings, uses_files = set(), set(), _USES_FILES.search(source)
     for node in ast.walk(tree) if (tree := parsed(source)) else ():
         if isinstance(node, ast.Import):
             imports |= {alias.name.partition(".")[0] for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             imports |= {node.module.partition(".")[0]} if node.module else {alias.name for alias in node.names}
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            strings |= set(re.split(r"[/\\]", node.value) if _PATH_OR_MODULE.fullmatch(node.value) else ())
+        elif isinstance(node, ast.Constant) and isinstance(text := node.value, str):
+            # A plain word is likelier a test's input than a folder, unless the source deals in files.
+            may_be_path = _PATH_OR_MODULE.fullmatch(text) and (uses_files or not text.isidentifier())
+            strings |= set(re.split(r"[/\\]", text) if may_be_path else ())
     return Mentions(frozenset(imports), frozenset(strings))
 
 

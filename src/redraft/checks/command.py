@@ -23,6 +23,7 @@ _SHELL_OPERATORS = frozenset(("|", "||", "&&", ";", ">", ">>", "<", "2>&1"))
 _OPTION = re.compile(r"(--?[\w-]+=|-[A-Za-z]|@)(.+)")
 _RELATIVE = re.compile(r"(?<!\S)(?:\./)?((?:\w[\w.-]{0,99}/){0,9}\w[\w.-]{0,99})(?![^\s;])")
 _COULD_NOT_START = (126, 127)
+_NO_PROGRAM = re.compile("not found|No such file|Permission denied")
 
 
 @builtin
@@ -53,7 +54,8 @@ class Command(CodeCheck):
         self.file = f"solution{suffix}"
         self.home = Path.cwd()
         # The user's own sandbox may have programs that this machine lacks.
-        self.program = find_program(words[0]) if isinstance(sandbox, str) else words[0]
+        is_here = isinstance(sandbox, str) or words[0].startswith(".")
+        self.program = find_program(words[0]) if is_here else words[0]
         self.shown = " ".join(shlex.quote(word.replace("{file}", self.file)) for word in words)
         self._inputs()
         self.requirement = (
@@ -81,7 +83,8 @@ class Command(CodeCheck):
             return Verdict()
         output = clip(steady(outcome.output, folder).strip(), _LONGEST_OUTPUT)
         text = f"`{clip(self.shown, 300)}` {ending(outcome, self.timeout)}" + (f":\n{output}" if output else ".")
-        if (outcome.exit_code in _COULD_NOT_START and self.file not in output) or self._lacks_input(output):
+        no_program = outcome.exit_code in _COULD_NOT_START and _NO_PROGRAM.search(output)
+        if (no_program and self.file not in output) or self._lacks_input(output):
             return Verdict(error=f"The command could not start. {text}")
         return Verdict([text])
 

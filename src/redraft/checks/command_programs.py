@@ -75,4 +75,6 @@ def _behind_launcher(program: Path) -> str:
         return str(program)
     offline = os.environ | {"RUSTUP_AUTO_INSTALL": "0"}
     asked = subprocess.run([manager, "which", program.name], capture_output=True, text=True, env=offline)
-    return asked.stdout.strip() if asked.returncode == 0 else str(program)
+    if asked.returncode:
+        raise ValueError(f"{Path(manager).name} has no active {program.name}. Select one, or give its full path.")
+    return asked.stdout.strip()

@@ -3,6 +3,7 @@
 import keyword
 import os
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,11 @@ class Pytest(TestsCheck):
             f"It must pass these pytest tests:\n{stated(shown)}"
         )
 
+    def prepare(self) -> None:
+        super().prepare()
+        if isinstance(self.sandbox, str) and not find_spec("pytest"):
+            raise ValueError("The pytest check needs pytest. Run: pip install pytest")
+
     def extract(self, reply: str) -> str:
         return python_in(reply, self.names)
 
@@ -72,10 +78,12 @@ class Pytest(TestsCheck):
         selection.add_imports_of(draft)
         linked = selection.copy_to(folder)
         write_source(folder / self._relative(self.layout.draft), draft)
+        (folder / self._relative(self.layout.home)).mkdir(parents=True, exist_ok=True)
         if not self.layout.config:  # Or pytest would look for one above the scratch folder.
             write_source(folder / "pytest.ini", "[pytest]")
         job = {
             "target": self._target(),
+            "home": self._relative(self.layout.home),
             "module": self.module,
             "draft": self._relative(self.layout.draft),
             "import_folders": [self._relative(path) for path in self.layout.import_folders],

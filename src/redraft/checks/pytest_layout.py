@@ -3,6 +3,7 @@
 import configparser
 import fnmatch
 import itertools
+import os
 import shlex
 import tomllib
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _CONFIG_FILES = (
 class Layout:
     tests: Path
     root: Path
+    home: Path
+    """The working folder of the tests."""
     config: Path | None
     import_folders: tuple[Path, ...]
     draft: Path
@@ -59,18 +62,22 @@ def layout_of(tests: Path, module: str) -> Layout:
     top = next((above for above in (folder, *folder.parents) if not (above / "__init__.py").exists()), folder)
     config, settings = _find_config(folder)
     # The working folder counts as it does for `python -m pytest`.
-    around = [path for path in (config and config.parent, Path.cwd()) if path and folder.is_relative_to(path)]
+    home = Path.cwd()
+    nearby = (config and config.parent, home if home.name else None)
+    around = [path for path in nearby if path and folder.is_relative_to(path)]
     if not around and top.name in ("tests", "test"):
         around = [top.parent]
     root = min([top, *around], key=lambda path: len(path.parts))
     base = config.parent if config else root
     configured = [(base / entry).resolve() for entry in _words(settings.get("pythonpath", ""))]
+    configured += [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     candidates = dict.fromkeys([top, *configured, *around, *(path / "src" for path in (top, *around))])
     folders = tuple(path for path in candidates if path.is_relative_to(root) and path.is_dir())
     patterns = tuple(_words(settings.get("python_files", "test_*.py *_test.py")))
     options = _words(settings.get("addopts", ""))
     plugins = tuple(name for flag, name in itertools.pairwise(options) if flag == "-p" and ":" not in name)
-    return Layout(tests, root, config, folders, _draft_file(module, folders), patterns, plugins)
+    home = home if home.is_relative_to(root) else root
+    return Layout(tests, root, home, config, folders, _draft_file(module, folders), patterns, plugins)
 
 
 def _draft_file(module: str, folders: tuple[Path, ...]) -> Path:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ from redraft.sandbox.protocol import Outcome
 from redraft.sandbox.readable import grants
 from redraft.sandbox.running import POLL_SECONDS, environment, raise_if_cancelled, scratch_folder, turn
 
+_START_UP_SECONDS = 120
 # Loads a package by its path, so that the server stays small, and quick to fork, without all of redraft.
 _BOOTSTRAP = """
 import importlib, sys
@@ -63,8 +65,9 @@ class Confined:
         with turn(), _connect(module) as warden:
             request = marshal.dumps(job)
             try:
+                warden.settimeout(_START_UP_SECONDS)
                 warden.sendall(len(request).to_bytes(4) + request)
-                reply = _receive(warden)
+                reply = _receive(warden, time.monotonic() + job["time"] + _START_UP_SECONDS)
             except ConnectionError:
                 reply = b""
         if not reply:
@@ -84,12 +87,14 @@ def try_out() -> str | None:
     return f"Python does not start in it ({outcome.output.strip()})" if outcome.exit_code else None
 
 
-def _receive(warden: socket.socket) -> bytes:
+def _receive(warden: socket.socket, deadline: float) -> bytes:
     warden.settimeout(POLL_SECONDS)
     chunks = []
     try:
         while True:
             raise_if_cancelled()
+            if time.monotonic() > deadline:
+                raise SandboxError("the sandbox's own process does not answer")
             with contextlib.suppress(TimeoutError):
                 chunks.append(warden.recv(2**16))
                 if not chunks[-1]:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from redraft.sandbox.running import package_folders
+
 _SECRET = re.compile(
     r"\..*|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519).*"
     r"|(.*[-_.])?(secrets?|credentials?|api[-_]?keys?|service[-_]?account)([-_.].*)?|redraft\.toml",
@@ -54,11 +56,10 @@ def grants(program: str, readable: Iterable[Path]) -> Grants:
 @functools.cache
 def _system_and_python() -> Grants:
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}
-    sites = [Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     paths = [
         *(path for pattern in _SYSTEM.split() for path in Path("/").glob(pattern)),
         *(path for prefix in prefixes for path in _installation(Path(prefix))),
-        *sites,
+        *map(Path, package_folders()),
     ]
     granted = Grants(sorted({str(path.resolve()) for path in paths if path.exists()}))
     for folder in _editable_folders():

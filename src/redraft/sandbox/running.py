@@ -66,16 +66,30 @@ def turn() -> Iterator[None]:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    folder = Path(tempfile.mkdtemp(prefix="redraft-")).resolve()
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """Not `TemporaryDirectory`, which in some versions follows a draft's link when it mends permissions."""
+    with contextlib.suppress(RecursionError, OSError):
+        shutil.rmtree(folder, ignore_errors=True)
+        for parent, names, _ in os.walk(folder):  # What is left lies in read-only folders.
+            for inner in (Path(parent, name) for name in names):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def package_folders() -> list[str]:
+    return [entry for entry in map(str, sys.path) if entry.endswith(("site-packages", "dist-packages"))]
 
 
 def environment(folder: Path | None = None, program: str = sys.executable) -> dict[str, str]:
-    """Holds no value of the caller's, apart from the one without which Windows starts nothing."""
+    """Holds nothing of the caller's but where its Python, its packages and (on Windows) the system are."""
     programs = [str(Path(program).parent), str(Path(sys.executable).parent), "/usr/local/bin", os.defpath]
     variables = {
         "PATH": os.pathsep.join(dict.fromkeys(programs)),
@@ -86,6 +100,9 @@ def environment(folder: Path | None = None, program: str = sys.executable) -> di
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
     }
+    own = (*site.getsitepackages(), site.getusersitepackages())
+    if added := [entry for entry in package_folders() if entry not in own]:  # As Nix and Ray add them.
+        variables["PYTHONPATH"] = os.pathsep.join(added)
     if site.ENABLE_USER_SITE:
         variables["PYTHONUSERBASE"] = site.getuserbase()
     if sys.platform == "win32":

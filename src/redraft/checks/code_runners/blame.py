@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from .describing import frames
 
-_PLAINLY_BROKEN = (NameError, ImportError, SyntaxError, FileNotFoundError)
+_PLAINLY_BROKEN = (NameError, ImportError, SyntaxError, FileNotFoundError, PermissionError)
 
 
 class Blame:

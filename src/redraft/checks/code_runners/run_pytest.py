@@ -59,7 +59,7 @@ class QuickStart:
 def _put_first(folders: list[Path], module: str) -> None:
     """The user's modules win over any of the same name that pytest or a plug-in has already imported."""
     sys.path[:0] = map(str, folders)
-    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*map(str, folders), os.getenv("PYTHONPATH")]))
     own = {file.stem for folder in folders for file in folder.glob("*.py")}
     own |= {file.parent.name for folder in folders for file in folder.glob("*/__init__.py")}
     own -= {"__main__", "_redraft_runners", *sys.stdlib_module_names}
@@ -74,8 +74,9 @@ def main() -> None:
     _put_first([folder / name for name in job["import_folders"]], job["module"])
     blame = Blame(job["module"], str(folder / job["draft"]), reporter.folder)
     sys.meta_path.insert(0, DraftImporter(reporter, blame))
+    os.chdir(folder / job["home"])
     options = ["-q", "--no-header", "-o", "verbosity_assertions=1", f"--basetemp={folder / '.pytest-tmp'}"]
-    sys.exit(pytest.main([*options, f"./{job['target']}"], [Plugin(reporter, blame), QuickStart()]))
+    sys.exit(pytest.main([*options, f"{folder}/{job['target']}"], [Plugin(reporter, blame), QuickStart()]))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Family:
         self.first = first
         self.folder = folder
         self.tasks = {first}
+        self._ended: set[int] = set()
         self.exit_code: int | None = None
         syscall("prctl", _PR_SET_CHILD_SUBREAPER, 1)
         syscall("ptrace", _SEIZE, first, 0, _OPTIONS)
@@ -44,6 +45,12 @@ class Family:
                 if os.WIFSTOPPED(status):
                     _kill(task)
 
+    def has_more_tasks_than(self, limit: int) -> bool:
+        """One that has ended holds its id until its parent waits for it, and the machine has only so many."""
+        if len(self.tasks) + len(self._ended) > limit:
+            self._ended = {task for task in self._ended if _number(task, "status", "PPid:") in self.tasks}
+        return len(self.tasks) + len(self._ended) > limit
+
     def uses_more_memory_than(self, limit: int) -> bool:
         # The first count is quick, but counts shared pages in every process that has them.
         processes = {_number(task, "status", "Tgid:") for task in self.tasks}
@@ -58,6 +65,7 @@ class Family:
             self.tasks.add(task)
         elif task:
             self.tasks.discard(task)
+            self._ended.add(task)
             if task == self.first and self.exit_code is None:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return task, status

@@ -58,7 +58,7 @@ class Warden:
                 os.read(changes, 4096)
             if output in ready and self._collect(output) and self.printed > self.job["output"]:
                 return "output"
-            if len(family.tasks) > self.job["processes"]:
+            if family.has_more_tasks_than(self.job["processes"]):
                 return "processes"
             if now > deadline or self.caller in ready:
                 return "time"
