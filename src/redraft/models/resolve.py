@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from redraft.core.backend import Responder
+from redraft.integrations.foreign import is_instance
+from redraft.models import prices
 from redraft.models.function import FunctionBackend
 from redraft.models.model import Model
 from redraft.models.provider import ProviderBackend
@@ -16,7 +18,19 @@ class Nestable(Protocol):
     def _as_responder(self) -> Responder: ...
 
 
-Worker: TypeAlias = str | Model | Callable[[str], Any] | Nestable | Responder
+class Agent(Protocol):
+    """Pydantic AI's."""
+
+    def run_sync(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class Runnable(Protocol):
+    """LangChain's, which a compiled LangGraph graph is too."""
+
+    def ainvoke(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Worker: TypeAlias = str | Model | Callable[[str], Any] | Nestable | Responder | Agent | Runnable
 
 
 def as_responder(worker: Worker) -> Responder:
@@ -26,6 +40,26 @@ def as_responder(worker: Worker) -> Responder:
         return ProviderBackend(Model(worker) if isinstance(worker, str) else worker)
     if hasattr(type(worker), "_as_responder") and isinstance(worker, Nestable):
         return worker._as_responder()
+    if foreign := _from_another_library(worker):
+        return foreign
     if callable(worker):
         return FunctionBackend(worker)
-    raise ValueError(f"A model is a name, a Model, a function of the prompt or a Loop, not {worker!r}.")
+    raise ValueError(f"A model is a name, a Model, a function of the prompt, a Loop or an agent, not {worker!r:.80}.")
+
+
+def _from_another_library(worker: object) -> Responder | None:
+    if is_instance(worker, "pydantic_ai.agent", "AbstractAgent"):
+        from redraft.integrations.pydantic_agent import AgentBackend
+
+        return AgentBackend(worker)
+    if is_instance(worker, "langchain_core.runnables.base", "Runnable"):
+        from redraft.integrations.langchain import RunnableBackend
+
+        return RunnableBackend(worker, _listed_cost)
+    if is_instance(worker, "langgraph.graph", "StateGraph"):
+        raise ValueError("This graph is not compiled. Pass graph.compile().")
+    return None
+
+
+def _listed_cost(name: str, *tokens: int) -> float | None:
+    return prices.cost(Model(name), *tokens)

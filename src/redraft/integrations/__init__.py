@@ -1,0 +1,1 @@
+"""Other libraries: their agents as workers, a loop as a LangGraph node, and OpenTelemetry."""
