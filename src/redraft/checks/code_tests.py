@@ -90,12 +90,15 @@ class TestsCheck(CodeCheck):
         return []
 
     def examine(self, draft: str) -> Verdict:
+        return self.findings(draft).verdict()
+
+    def findings(self, draft: str) -> Findings:
         findings = Findings(dict.fromkeys(self.planned()))
         for share in _TIME_SHARES:
             events, outcome = self._run_once(draft, list(findings.results), self.timeout * share)
             if not findings.take(events, outcome, self.timeout * share):
                 break
-        return findings.verdict()
+        return findings
 
     def _run_once(self, draft: str, skip: list[str], timeout: float) -> tuple[list[list[str]], Outcome]:
         key = os.urandom(16).hex()

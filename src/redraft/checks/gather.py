@@ -25,7 +25,7 @@ def expanded(checks: Iterable[Check], judge_named: bool) -> tuple[Check, ...]:
 def _as_check(given: Any) -> Check:
     if isinstance(given, Check):
         return given
-    if getattr(given, "__module__", "").startswith("redraft.checks.") and hasattr(given, "__wrapped__"):
+    if str(getattr(given, "__module__", "")).startswith("redraft.checks.") and hasattr(given, "__wrapped__"):
         raise ValueError(f"Call checks.{given.__name__}(...) to make the check.")
     if hasattr(given, "model_validate_json"):
         raise ValueError(f"To check against a Pydantic class, use checks.schema({given.__name__}).")

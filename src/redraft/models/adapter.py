@@ -55,13 +55,15 @@ async def send(model: Model, target: "Target", request: Request, on_text: OnText
 
 
 def _settings(model: Model, target: "Target", request: Request, connection: Connection) -> ModelSettings:
-    settings = {
+    settings: dict[str, Any] = {
         "max_tokens": request.max_tokens or model.max_tokens or _DEFAULT_MAX_TOKENS.get(target.provider),
         "temperature": model.temperature,
         "seed": None if model.seed is None else model.seed + request.sample,
         "tool_choice": "none" if request.tools_spent else None,
         **({"max_retries": 0, "timeout": target.timeout} if connection.sdk_retries else {}),
     }
+    if target.provider == "anthropic" and model.temperature is not None:
+        settings["extra_headers"] = {"anthropic-version": "2023-06-01"}  # Later versions take no temperature.
     return cast(ModelSettings, {name: value for name, value in settings.items() if value is not None})
 
 

@@ -1,6 +1,7 @@
 """A named model as a backend. The provider library is imported at the first call."""
 
 import os
+from dataclasses import replace
 from typing import NamedTuple
 
 from redraft.core.backend import Backend
@@ -53,6 +54,13 @@ class ProviderBackend(Backend):
             from redraft.models.clients import connect
 
             connect(self._remote())
+
+    def portable(self) -> "ProviderBackend":
+        """With this process's address and key, for a machine whose environment lacks them."""
+        if self._provider not in _VARIABLES:
+            return self
+        target = self._remote()
+        return ProviderBackend(replace(self.model, base_url=target.base_url, api_key=target.api_key))
 
     def most_cost(self, input_tokens: int, output_tokens: int) -> float | None:
         return prices.most_cost(self.model, input_tokens, output_tokens)
