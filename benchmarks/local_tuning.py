@@ -151,9 +151,7 @@ def main():
     for name in sys.argv[1:] or parts:
         for group, setting, figures in parts[name]():
             first = firsts.setdefault((name, group), figures)
-            ratios = {
-                f"{clock}_ratio": figures[f"{clock}_s"] / first[f"{clock}_s"] for clock in ("wall", "cpu")
-            }
+            ratios = {f"{clock}_ratio": figures[f"{clock}_s"] / first[f"{clock}_s"] for clock in ("wall", "cpu")}
             rows.append({"part": name, "group": group, "setting": setting, **figures, **ratios})
             print(name, group, setting, *(f"{k}={v:.2f}" for k, v in (figures | ratios).items()), flush=True)
     OUT.parent.mkdir(exist_ok=True)

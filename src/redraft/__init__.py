@@ -1,6 +1,9 @@
 """Make a model's output pass your checks, and learn whether that was worth the cost."""
 
 from redraft import checks
+from redraft.batch.comparing.comparison import Comparison
+from redraft.batch.comparing.run import acompare, compare
+from redraft.batch.run import arun_batch, run_batch
 from redraft.core.attempt import Attempt
 from redraft.core.budget import Budget
 from redraft.core.errors import JournalError, ModelError
@@ -15,6 +18,7 @@ from redraft.models.model import Model
 __all__ = [
     "Attempt",
     "Budget",
+    "Comparison",
     "Event",
     "JournalError",
     "Loop",
@@ -23,7 +27,11 @@ __all__ = [
     "Result",
     "Usage",
     "Verdict",
+    "acompare",
     "aevaluate",
+    "arun_batch",
     "checks",
+    "compare",
     "evaluate",
+    "run_batch",
 ]

@@ -28,9 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         hub, path = self.server, urlsplit(self.path).path
         hub.requests.append(path)
         hub.user_agents.add(self.headers["User-Agent"])
-        repo, _, file = (
-            path.removeprefix("/api/models").removesuffix("/tree/main").partition("/resolve/main/")
-        )
+        repo, _, file = path.removeprefix("/api/models").removesuffix("/tree/main").partition("/resolve/main/")
         files = hub.repos.get(repo.lstrip("/"))
         status = next((status for end, status in hub.statuses.items() if path.endswith(end)), None)
         if status or files is None:

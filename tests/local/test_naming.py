@@ -35,9 +35,7 @@ def test_a_bad_name_is_told_the_good_forms(name):
         local.check(name)
 
 
-@pytest.mark.parametrize(
-    "path", ["x.gguf", "models/x.gguf", "./a/b/x.gguf", "a/b/../x.gguf", "~nobody9/x.gguf"]
-)
+@pytest.mark.parametrize("path", ["x.gguf", "models/x.gguf", "./a/b/x.gguf", "a/b/../x.gguf", "~nobody9/x.gguf"])
 def test_a_missing_file_is_named(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=f"Cannot read {path}"):

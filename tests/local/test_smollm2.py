@@ -63,22 +63,15 @@ def test_a_stream_gives_the_answer_in_pieces(smol):
 def test_the_grammar_enforces_a_schema_that_the_prompt_never_mentions(smol):
     schema = {"type": "object", "properties": {"zq": {"enum": [17]}}, "required": ["zq"]}
     shape = {"type": "json_schema", "json_schema": {"schema": schema | {"additionalProperties": False}}}
-    assert json.loads(answer(smol, "Say hello.", response_format=shape, max_tokens=60)["content"]) == {
-        "zq": 17
-    }
+    assert json.loads(answer(smol, "Say hello.", response_format=shape, max_tokens=60)["content"]) == {"zq": 17}
 
 
 def test_without_tools_the_prompt_is_the_one_that_the_model_was_trained_on(smol):
     turns = [("system", "S"), ("user", "{{ u }}"), ("assistant", "A"), ("user", "V")]
     default = ("system", "You are a helpful AI assistant named SmolLM, trained by Hugging Face")
     for sent, seen in [(turns, turns), (turns[1:], [default, *turns[1:]])]:
-        prompt = post(smol, "/apply-template", messages=[{"role": r, "content": c} for r, c in sent])[
-            "prompt"
-        ]
-        assert (
-            prompt
-            == "".join(f"<|im_start|>{r}\n{c}<|im_end|>\n" for r, c in seen) + "<|im_start|>assistant\n"
-        )
+        prompt = post(smol, "/apply-template", messages=[{"role": r, "content": c} for r, c in sent])["prompt"]
+        assert prompt == "".join(f"<|im_start|>{r}\n{c}<|im_end|>\n" for r, c in seen) + "<|im_start|>assistant\n"
 
 
 def test_a_tool_is_called_and_its_result_reaches_the_model(smol):

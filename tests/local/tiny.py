@@ -119,7 +119,5 @@ def next_token_logprobs(tensors, tokens):
         h = norm(x, f"{layer}.post_attention_layernorm")
         gate, up = project(h, f"{layer}.mlp.gate_proj"), project(h, f"{layer}.mlp.up_proj")
         x = x + project(gate / (1 + np.exp(-gate)) * up, f"{layer}.mlp.down_proj")
-    logits = project(
-        norm(x, "model.norm")[-1], "lm_head" if "lm_head.weight" in tensors else "model.embed_tokens"
-    )
+    logits = project(norm(x, "model.norm")[-1], "lm_head" if "lm_head.weight" in tensors else "model.embed_tokens")
     return logits - np.log(np.exp(logits).sum())

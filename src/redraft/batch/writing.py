@@ -1,8 +1,10 @@
 """Writes a batch's results. The file appears whole or not at all."""
 
+import glob
 import os
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -44,6 +46,7 @@ def output(path: str | os.PathLike[str], columns: Iterable[str]) -> Iterator[Wri
     check_output(path)
     target, suffix = Path(os.path.realpath(path)), Path(path).suffix.lower()
     partial = target.with_name(f".{target.stem[:40]}.{uuid.uuid4().hex[:8]}.partial{suffix}")
+    began = time.time()
     try:
         with partial.open("xb") as file:
             with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
@@ -64,3 +67,12 @@ def output(path: str | os.PathLike[str], columns: Iterable[str]) -> Iterator[Wri
         partial.replace(target)
     except OSError as error:
         raise ValueError(f"Cannot replace {path}: {error.strerror}. The results are in {partial}.") from None
+    _remove_leftovers(target, began)
+
+
+def _remove_leftovers(target: Path, before: float) -> None:
+    """What killed runs left half written. A file that is still growing belongs to a live one."""
+    for file in target.parent.glob(f".{glob.escape(target.stem[:40])}.{'[0-9a-f]' * 8}.partial{target.suffix.lower()}"):
+        with suppress(OSError):
+            if file.stat().st_mtime < before:
+                file.unlink()

@@ -47,6 +47,16 @@ def batch_spend(database: Database, batch_id: str) -> tuple[Spend, float]:
     return Spend(usd, int(tokens), int(calls)), seconds
 
 
+def has_batch(database: Database, batch_id: str) -> bool:
+    return bool(database.execute("SELECT 1 FROM runs WHERE batch = ? LIMIT 1", [batch_id]))
+
+
+def set_aside(entry: Entry) -> None:
+    """Frees a row's id for a new run. The old run stays, and what it cost still counts."""
+    update = "UPDATE runs SET id = id || '~' || number, position = NULL WHERE number = ?"
+    entry.database.execute(update, [entry.number])
+
+
 def ids_before(database: Database, moment: float) -> list[str]:
     query = "SELECT id FROM runs WHERE created < ? AND status NOT IN (?, ?)"
     return [row["id"] for row in database.execute(query, [moment, *_KEPT_UNLESS_NAMED])]

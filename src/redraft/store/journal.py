@@ -103,7 +103,7 @@ def claim(
     with opened(path) as database, driving(database, run_id):
         command = json.dumps(origin.command) if origin.command else None
         if entry := find(database, run_id):
-            _refuse_changes(entry, identity)
+            refuse_changes(entry, identity)
             if identity != entry.identity or (command and origin.command != entry.command):
                 update = "UPDATE runs SET identity = ?, command = coalesce(?, command) WHERE number = ?"
                 database.execute(update, [json.dumps(identity), command, entry.number])
@@ -134,7 +134,7 @@ def _forget_if_untouched(entry: Entry) -> None:
     entry.database.execute(delete, [entry.number])
 
 
-def _refuse_changes(entry: Entry, identity: Mapping[str, str]) -> None:
+def refuse_changes(entry: Entry, identity: Mapping[str, str]) -> None:
     changed = [part for part in {**entry.identity, **identity} if entry.identity.get(part) != identity.get(part)]
     # A check that failed to run may be mended. Its old verdicts are keyed to its old form, so none is reused.
     mended = changed == ["checks"] and entry.status == "check_error"

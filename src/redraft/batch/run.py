@@ -1,0 +1,91 @@
+"""A run for each row."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, aclosing
+from typing import Any
+
+from redraft.batch.ordered import in_order
+from redraft.batch.plan import Item, Plan, RowSource, plan_for
+from redraft.batch.reading import Row
+from redraft.batch.runner import Options, running
+from redraft.batch.writing import check_output, output
+from redraft.core.result import UNFINISHED, Result
+from redraft.core.threads import run_blocking
+from redraft.loop import Loop
+
+OutPath = str | os.PathLike[str]
+
+
+def run_batch(
+    loop: Loop,
+    rows: RowSource,
+    task: str,
+    concurrency: int = 8,
+    batch_id: str | None = None,
+    *,
+    id_column: str | None = None,
+    out: OutPath | None = None,
+    requests_per_minute: float | None = None,
+    ray: str | None = None,
+) -> list[Result]:
+    """The results, in the order of `rows`, which is an iterable or a file. The loop's budget caps the whole batch.
+
+    With a journal on the loop, the same `batch_id` goes on where the batch stopped.
+    """
+    more: dict[str, Any] = {"id_column": id_column, "out": out, "requests_per_minute": requests_per_minute, "ray": ray}
+    return run_blocking(arun_batch(loop, rows, task, concurrency, batch_id, **more))
+
+
+async def arun_batch(
+    loop: Loop,
+    rows: RowSource,
+    task: str,
+    concurrency: int = 8,
+    batch_id: str | None = None,
+    *,
+    id_column: str | None = None,
+    out: OutPath | None = None,
+    requests_per_minute: float | None = None,
+    ray: str | None = None,
+) -> list[Result]:
+    options = Options(concurrency, batch_id, requests_per_minute, ray)
+    if out is not None:
+        check_output(out, rows if isinstance(rows, str | os.PathLike) else None)
+    results: dict[int, Result] = {}
+    await run_plan(plan_for(loop, rows, task, id_column), options, out, results.__setitem__)
+    return [results[position] for position in sorted(results)]
+
+
+async def run_plan(plan: Plan, options: Options, out: OutPath | None, on_result: Callable[[int, Result], None]) -> None:
+    """`on_result` hears of each row as it ends. Nothing is kept, so memory does not grow with the rows."""
+    with ExitStack() as stack:
+        writer = None if out is None else stack.enter_context(output(out, plan.rows.columns))
+        async with running(plan, options) as runner:
+            if runner.resumed:
+                for item in plan:
+                    runner.settle_changes(item, runner.run_id(item), item.job, options.redo_changed)
+
+            async def run_row(item: Item) -> dict[str, Any]:
+                result = await runner.run_row(item)
+                on_result(item.position, result)
+                return _record(item.row, result)
+
+            async with aclosing(in_order(plan, run_row, options.concurrency)) as records:
+                async for record in records:
+                    if writer:
+                        writer.write(record)
+
+
+def _record(row: Row, result: Result) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "status": result.status,
+        "passed": result.passed,
+        "output": result.output,
+        "problems": [*([result.message] if result.status in UNFINISHED else []), *result.problems],
+        "attempts": len(result.attempts),
+        "cost": result.usage.cost,
+        "run_id": result.run_id,
+        "row": row.values,
+    }

@@ -1,0 +1,82 @@
+"""What `batch` and `compare` share: their flags, their id, their dry run and their progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from redraft.batch.estimate import Estimate
+from redraft.batch.runner import Options
+from redraft.cli.console import put, put_json, say
+from redraft.cli.flags import LoopFlags
+from redraft.cli.settings import given
+from redraft.core.identity import digest
+from redraft.report.wording import count, dollars
+
+RowsFile = Annotated[Path, Parameter(name="FILE", help="Rows in CSV, TSV, JSON Lines, JSON or xlsx.")]
+Task = Annotated[str, Parameter(help="The task, with {column} for a row's values.", allow_leading_hyphen=True)]
+DryRun = Annotated[bool, Parameter(help="Show the first request and the most that it could cost, and stop.")]
+
+# Changing one of these goes on with the same batch. Changing any other flag starts a new one.
+_LIMITS = {"budget", "price", "timeout", "max_tokens", "base_url", "max_attempts", "no_sandbox"}
+_LOG_LINES = 10
+
+
+@Parameter(name="*", group=Group("Batch", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class BatchFlags:
+    id_column: Annotated[str | None, Parameter(help="The column of row ids. By default, a row's number.")] = None
+    concurrency: Annotated[int, Parameter(help="Rows in flight, in all (8).")] = 8
+    rpm: Annotated[
+        float | None, Parameter(name=["--rpm", "--requests-per-minute"], help="The most requests a minute.")
+    ] = None
+    batch_id: Annotated[str | None, Parameter(help="Name the batch. A new name starts it afresh.")] = None
+    ray: Annotated[str | None, Parameter(help="The address of a Ray cluster to run on.")] = None
+
+    def options(self, flags: LoopFlags, file: Path, *more: object) -> Options:
+        """The same command gets the same id, which is how it goes on after a stop."""
+        settings = {name: value for name, value in given(flags).items() if name not in _LIMITS}
+        derived = digest(str(file.resolve()), self.id_column, settings, *more)[:12]
+        return Options(self.concurrency, self.batch_id or derived, self.rpm, self.ray, redo_changed=not self.batch_id)
+
+
+def show_estimate(estimate: Estimate, rows: int, flags: LoopFlags, json: bool) -> None:
+    capped = flags.budget is not None and estimate.usd is not None and flags.budget < estimate.usd
+    usd = flags.budget if capped else estimate.usd
+    request = estimate.first_request.as_prompt()
+    if json:
+        put_json({"first_request": request, "rows": rows, "most_calls": estimate.calls, "most_cost": usd})
+        return
+    cost = "The price is unknown: give it with --price IN,OUT." if usd is None else f"At most {dollars(usd)}"
+    if capped:
+        cost += f", the budget. With none, at most {dollars(estimate.usd)}."
+    elif usd is not None:
+        cost += f", if no reply is over {estimate.reply_tokens:,} tokens. --max-tokens or --budget makes sure of that."
+    put(f"The first request:\n\n{request}\n\n{count(rows, 'row')}, at most {count(estimate.calls, 'call')}. {cost}")
+
+
+@contextmanager
+def progress(rows: int, quiet: bool) -> Iterator[Callable[[str], None]]:
+    """Yields a function to call as each row ends, with the state of things."""
+    if quiet or not sys.stderr.isatty():
+        done = 0
+
+        def log(state: str) -> None:
+            nonlocal done
+            done += 1
+            if not quiet and done % max(rows // _LOG_LINES, 1) == 0 and done < rows:
+                say(f"{done:,} of {count(rows, 'row')}: {state}")
+
+        yield log
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    parts = (rich.BarColumn(), rich.MofNCompleteColumn(), "{task.description}", rich.TimeRemainingColumn(), "left")
+    with rich.Progress(*parts, console=Console(stderr=True), transient=True, speed_estimate_period=300) as bar:
+        task = bar.add_task("", total=rows)
+        yield lambda state: bar.update(task, advance=1, description=state)

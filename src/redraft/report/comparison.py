@@ -1,0 +1,55 @@
+"""A comparison as plain text."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from redraft.report.wording import columns, count, dollars, printable
+
+Figures = Mapping[str, Any]
+
+
+def comparison_text(comparison: Figures) -> str:
+    strategies = comparison["strategies"].items()
+    scorer = "the holdout" if comparison["scored_by"] == "holdout" else "the loop's own checks"
+    outcomes = [
+        ("Strategy", "Solved (95%)", "Points vs single", "vs resample", "Fixed", "Broke", "False passes", "Errors"),
+        *((name, *_outcomes(figures)) for name, figures in strategies),
+    ]
+    equal = f"Solved at {comparison['equal_tokens']:,} tokens"
+    expenses = [
+        ("For each solved", "Calls", "Tokens", "Cost", "Seconds", equal, "Solved by attempt"),
+        *((name, *_expenses(figures)) for name, figures in strategies),
+    ]
+    words = [
+        textwrap.fill(text, 100, break_on_hyphens=False)
+        for text in (*comparison["notes"], comparison["recommendation"])
+    ]
+    title = f"{count(comparison['tasks'], 'task')}, scored by {scorer}."
+    return printable("\n\n".join([title, columns(outcomes), columns(expenses), *words]))
+
+
+def _outcomes(figures: Figures) -> list[str]:
+    low, high = figures["interval"]
+    counts = (figures[name] for name in ("wrong_to_right", "right_to_wrong", "false_passes", "errors"))
+    return [
+        f"{figures['solved']} ({low:.0%} to {high:.0%})",
+        *(_difference(figures["versus"].get(name)) for name in ("single", "resample")),
+        *("-" if number is None else str(number) for number in counts),
+    ]
+
+
+def _difference(versus: Figures | None) -> str:
+    if versus is None:
+        return "-"
+    difference, low, high = (round(100 * share) for share in (versus["difference"], *versus["interval"]))
+    return f"{difference:+} ({low:+} to {high:+})"
+
+
+def _expenses(figures: Figures) -> list[str]:
+    each = figures["per_solved"]
+    spent = ["-"] * 4
+    if figures["solved"]:
+        spent = [f"{each['calls']:.1f}", f"{each['tokens']:,.0f}", dollars(each["cost"]), f"{each['seconds']:.1f}"]
+    curve = ", ".join(str(point["solved"]) for point in figures["by_attempts"])
+    return [*spent, f"{figures['solved_at_equal_tokens']:.1f}", curve]
