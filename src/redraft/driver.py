@@ -21,7 +21,9 @@ from redraft.core.pace import Pace
 from redraft.core.result import UNFINISHED, Result
 from redraft.core.run import Run, Step
 from redraft.core.tracing import Tracer
+from redraft.store.home import default_journal
 from redraft.store.journal import Entry, Origin, claim
+from redraft.store.lessons_memory import ScopeMemory
 
 Listener = Callable[[Event], Awaitable[None]]
 
@@ -171,7 +173,7 @@ def _ledger_after(job: Job, steps: Sequence[Step]) -> Ledger:
 
 
 def _memory(setup: Setup) -> Memory | None:
-    return None
+    return None if setup.lessons is None else ScopeMemory(setup.journal or default_journal(), setup.lessons)
 
 
 def _listener(on_event: Callable[[Event], Any] | None, stream_to: Listener | None) -> Listener | None:
