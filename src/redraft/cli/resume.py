@@ -6,12 +6,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from redraft.cli.consent import conclude
 from redraft.cli.console import EXIT_CODES
 from redraft.cli.flags import Json, LoopFlags, Quiet
 from redraft.cli.journal_file import JournalFile, RunId, journal_at
 from redraft.cli.run import carry_out, report
 from redraft.cli.settings import given
 from redraft.core.result import UNFINISHED
+from redraft.pipeline.outcome import Outcome, outcome_of
+from redraft.store.approvals import records
 from redraft.store.journal import Entry, get
 
 
@@ -34,7 +37,11 @@ def resume(
     )
     with journal_at(journal) as database:
         entry = get(database, run_id)
-    result = entry.result
+        outcome = outcome_of(entry)
+        at_rest = outcome and not _can_go_on(entry, outcome, more_attempts=max_attempts is not None)
+    if outcome and at_rest:
+        return conclude(outcome, database.path, json=json, quiet=quiet)
+    result = None if outcome else entry.result
     if result and entry.status == result.status and result.status not in UNFINISHED and max_attempts is None:
         report(result, json=json, quiet=quiet)
         return EXIT_CODES[result.status]
@@ -48,7 +55,14 @@ def resume(
         raise ValueError(f"Run {run_id} began in {command['folder']}, which is gone. Restore it to go on.")
     flags = LoopFlags(**command["flags"] | given(changes))
     with contextlib.chdir(command["folder"]):
-        return carry_out(command["task"], command["draft"], flags, run_id, database.path, json=json, quiet=quiet)
+        task, draft, then = command["task"], command["draft"], command.get("then")
+        return carry_out(task, draft, flags, run_id, database.path, then, json=json, quiet=quiet)
+
+
+def _can_go_on(entry: Entry, outcome: Outcome, *, more_attempts: bool) -> bool:
+    if outcome.status == "rejected":
+        return bool(records(entry)[-1].detail)
+    return outcome.status in (*UNFINISHED, "interrupted") or (more_attempts and not outcome.result.passed)
 
 
 def _how_to_resume(entry: Entry) -> str:

@@ -9,15 +9,20 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from redraft.arguments import as_start
+from redraft.cli.consent import conclude
 from redraft.cli.console import EXIT_CODES, INTERRUPTED, put, put_json, read_input, say
 from redraft.cli.flags import Json, LoopFlags, Quiet
 from redraft.cli.loop_flags import loop_from
 from redraft.cli.settings import given, with_settings
 from redraft.cli.watching import Watcher
 from redraft.core.errors import JournalError, ModelError
+from redraft.core.job import Start
 from redraft.core.result import UNFINISHED, Result
 from redraft.core.threads import run_blocking
-from redraft.driver import drive, new_id
+from redraft.driver import Setup, drive, new_id
+from redraft.pipeline.outcome import Outcome
+from redraft.pipeline.pipeline import drive_pipeline
+from redraft.pipeline.program import program_actions, words_of
 from redraft.report.plain import closing_lines
 from redraft.store.home import default_journal
 from redraft.store.journal import Origin
@@ -30,27 +35,39 @@ def run(
     flags: LoopFlags | None = None,
     draft: Annotated[str | None, Parameter(help="Start from this file.", allow_leading_hyphen=True)] = None,
     run_id: Annotated[str | None, Parameter(help="Name the run. The same name goes on with it.")] = None,
+    then: Annotated[
+        str | None, Parameter(help="Once you approve, run this command with the passing draft on its standard input.")
+    ] = None,
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
+    words = None if then is None else words_of(then)
     task = read_input(task).strip() if task == "-" else task
     text = None if draft is None else read_input(draft)
     settings = with_settings(flags or LoopFlags())
     run_id = new_id() if run_id is None else run_id
-    return carry_out(task, text, settings, run_id, default_journal(), json=json, quiet=quiet)
+    return carry_out(task, text, settings, run_id, default_journal(), words, json=json, quiet=quiet)
 
 
 def carry_out(
-    task: str, draft: str | None, flags: LoopFlags, run_id: str, journal: Path, *, json: bool, quiet: bool
+    task: str,
+    draft: str | None,
+    flags: LoopFlags,
+    run_id: str,
+    journal: Path,
+    then: list[str] | None,
+    *,
+    json: bool,
+    quiet: bool,
 ) -> int:
     start = as_start(task, draft=draft)
     watcher = Watcher(quiet)
-    origin = Origin(command=_command(task, draft, flags))
+    origin = Origin(command=_command(task, draft, flags) | {"then": then})
     setup = replace(loop_from(flags, journal)._setup, on_event=watcher, streaming=watcher.live, origin=origin)
     go_on = f"Go on with: redraft resume {shlex.quote(run_id)}"
     try:
         with watcher.showing():
-            result = run_blocking(drive(setup, start, run_id))
+            result = run_blocking(_drive(setup, start, run_id, then))
     except KeyboardInterrupt:
         report(watcher.so_far(task, run_id, f"This is the best draft so far. {go_on}"), json=json, quiet=False)
         return INTERRUPTED
@@ -62,6 +79,8 @@ def carry_out(
         if (partial := watcher.so_far(task, run_id, str(error))).best:
             _put_result(partial, json)
         raise
+    if isinstance(result, Outcome):
+        return conclude(result, journal, json=json, quiet=quiet)
     report(result, json=json, quiet=quiet)
     if result.status in UNFINISHED:
         say(go_on)
@@ -72,6 +91,13 @@ def report(result: Result, *, json: bool, quiet: bool) -> None:
     if not (quiet and result.passed and not result.warnings):
         say(*closing_lines(result))
     _put_result(result, json)
+
+
+async def _drive(setup: Setup, start: Start, run_id: str, then: list[str] | None) -> Result | Outcome:
+    if then is None:
+        return await drive(setup, start, run_id)
+    # With no approver, so that the question comes after the live view has left the terminal.
+    return await drive_pipeline(setup, start, run_id, program_actions(then, str(Path.cwd())), fixed={"command": then})
 
 
 def _put_result(result: Result, json: bool) -> None:
