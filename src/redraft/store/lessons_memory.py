@@ -53,8 +53,7 @@ class ScopeMemory:
         text, by_person = _one_line(lesson), run_id is None
         twin = self._twin(database, text)
         number: int = twin["id"] if twin else self._insert(database, text, run_id)
-        if twin and (by_person, len(gist_of(text))) > (twin["by_person"], len(twin["gist"])):
-            # A person's wording outranks a model's. After that, the fuller one stays.
+        if twin and _is_better_wording(text, by_person, twin):
             database.execute("UPDATE lessons SET text = ?, gist = ? WHERE id = ?", [text, gist_of(text), number])
         if run_id is None or _is_news(database, number, "taught", run_id):
             update = "UPDATE lessons SET taught = taught + 1, by_person = max(by_person, ?) WHERE id = ?"
@@ -94,6 +93,12 @@ class ScopeMemory:
         tasks = list(dict.fromkeys([*search_terms(self.scope, task), *(earlier or "").split()]))[:_MOST_TASK_TERMS]
         insert = "INSERT OR REPLACE INTO lesson_words (rowid, lesson, tasks) VALUES (?, ?, ?)"
         database.execute(insert, [number, " ".join(search_terms(self.scope, text)), " ".join(tasks)])
+
+
+def _is_better_wording(text: str, by_person: bool, twin: sqlite3.Row) -> bool:
+    """A person's outranks a model's, and then the fuller. A person may also be mending its capitals."""
+    new, old = (by_person, len(gist_of(text))), (twin["by_person"], len(twin["gist"]))
+    return new >= old if by_person else new > old
 
 
 def _is_news(database: Database, lesson: int, role: str, run_id: str) -> bool:

@@ -12,10 +12,11 @@ _TOO_COMMON = re.compile(r"an?|and|are|a[st]|be|by|for|from|i[nst]?|o[fnr]|s|t|t
 
 _NEGATION = re.compile(r"\b(?:do not|don['’]t|never|must not|should not|shouldn['’]t)\b")
 _FILLER = re.compile(r"\b(?:an?(?= \w)|the|always|please|(?:make|be) sure(?: to| that)?|remember to|you should)\b")
-_PUNCTUATION = re.compile(r"""(?<=[\w"”'’)])[.,;:!]+(?=\s|$)|["“”`]|(?<!\w)['‘]|['’](?!\w)""")
-# Words that can turn a rule round or narrow it. The last line holds "not" in other languages.
+_PUNCTUATION = re.compile(r"""(?<=[\w"”'’)])[.,;:!]+(?=\s|$)|[.!](?=["”]$)|["“”`]|(?<!\w)['‘]|['’](?!\w)""")
+# Words that can turn a rule round or narrow it, and lone letters ("plan B", "can't").
+# The last line holds "not" in other languages.
 _TURNING = re.compile(
-    r"no|not|non|nor|none|nothing|neither|cannot|t|without|avoid\w*|omit\w*|skip\w*|stop\w*|refrain|drop|remove|"
+    r"\w|no|not|non|nor|none|nothing|neither|cannot|without|avoid\w*|omit\w*|skip\w*|stop\w*|refrain|drop|remove|"
     r"exclude|forbid\w*|ban|refuse|reject|ignore|leave|rarely|seldom|only|except|unless|instead|rather|if|when|"
     r"before|after|under|over|more|less|fewer|most|least|out|off|half|once|twice|first|second|third|last|"
     r"zero|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty|eleven|twelve|dozen|hundred|thousand|million|"
