@@ -87,14 +87,20 @@ def milliseconds(operation):
         return (time.perf_counter() - began) * 1000
 
 
+def medians(one, other):
+    """In a shuffled order, so that other load on the machine falls on both alike."""
+    times = {one: [], other: []}
+    for operation in random.Random(2).sample([one, other] * ROUNDS, 2 * ROUNDS):
+        times[operation].append(milliseconds(operation))
+    return statistics.median(times[one]), statistics.median(times[other])
+
+
 def main():
     report = {}
     with tempfile.TemporaryDirectory() as folder:
         small, large = operations(Path(folder), 10_000, 1000), operations(Path(folder), 100_000, 10_000)
         for name in small:
-            # In turns, so that other load on the machine falls on both alike.
-            pairs = [(milliseconds(small[name]), milliseconds(large[name])) for _ in range(ROUNDS)]
-            before, after = map(statistics.median, zip(*pairs, strict=True))
+            before, after = medians(small[name], large[name])
             report[name] = {"small_ms": before, "large_ms": after, "ratio": after / before}
             print(f"{name:32} {before:6.2f} ms  {after:6.2f} ms  ratio {after / before:.2f}")
     OUT.mkdir(exist_ok=True)

@@ -20,7 +20,7 @@ from redraft.core.learning import Memory
 from redraft.core.pace import Pace
 from redraft.core.result import UNFINISHED, Result
 from redraft.core.run import Run, Step
-from redraft.core.tracing import Tracer
+from redraft.integrations.otel import current_tracer
 from redraft.store.home import default_journal
 from redraft.store.journal import Entry, Origin, claim
 from redraft.store.lessons_memory import ScopeMemory
@@ -132,7 +132,7 @@ def open_run(
             write=entry.write if entry else None,
             listener=_listener(setup.on_event, stream_to),
             streaming=bool(stream_to or (setup.on_event and setup.streaming)),
-            tracer=Tracer(),
+            tracer=current_tracer(),
         )
         yield OpenRun(setup, run, entry)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from redraft.checks.person import is_yes
 from redraft.core.errors import describe
-from redraft.pipeline.action import Action, Binding, as_json
+from redraft.integrations.otel import current_tracer
+from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.outcome import Outcome, Pending, next_position, outcome_of, pending_from, plan_of
 from redraft.pipeline.plan import PlanStep, lacking
 from redraft.store.approvals import Record, mark, offer, records
@@ -38,7 +39,8 @@ class Actor:
         work = self._binding(record.action).prepared(record.draft, record.arguments, entry.task, entry.id)
         mark(entry, record, "started")
         try:
-            returned = await work()
+            with current_tracer().span("action", record.action):
+                returned = await work()
         except (Exception, SystemExit) as error:  # Not a cancellation or Ctrl-C: then the end is unknown.
             mark(entry, record, "failed", describe(error))
             return False
@@ -101,6 +103,6 @@ def settled(entry: Entry) -> Outcome:
 def _storable(returned: Any) -> Any:
     """The action has happened, so no return value may keep that from being written down."""
     try:
-        return as_json(json.loads(json.dumps(returned, default=str)), "")
+        return json.loads(json.dumps(returned, default=str, allow_nan=False))
     except Exception:
         return f"<{type(returned).__name__}>"

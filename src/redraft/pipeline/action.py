@@ -14,7 +14,7 @@ from redraft.core.threads import call
 
 _DRAFT_NAMES = ("draft", "body", "text", "content", "message", "output")
 _ABOUT_THE_RUN = ("task", "run_id")
-_SECRET = re.compile(r"(?:^|_)(?:(?:api)?key|token|secret|password|credentials?|auth)$", re.IGNORECASE)
+_SECRET = re.compile(r"(?:^|_)(?:(?:api|access|private|secret)_?key|token|secret|password|credentials?|auth)$", re.I)
 
 
 @dataclass(frozen=True)
