@@ -77,6 +77,14 @@ def test_an_unfinished_run_keeps_its_command(run, cli):
     assert "arguments changed" in run(then=f"{THEN} more").stderr
 
 
+def test_a_run_that_stopped_between_its_draft_and_its_question_resumes_to_the_question(run, cli, server, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("redraft.pipeline.acting.offer", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            run()
+    assert (cli("resume", "r").returncode, len(server.requests)) == (4, 2)
+
+
 @pytest.mark.parametrize("then", ["", "no-such-program", "'open", f"{THEN} > file"])
 def test_a_command_that_cannot_run_is_refused_before_any_call(run, server, then):
     assert (run(then=then).returncode, server.requests) == (2, [])

@@ -74,10 +74,10 @@ def conclude(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) -> int
             say(str(pending))
         elif is_yes(answer):
             outcome = run_blocking(consent.approve(journal, run_id, actions, hash=pending.hash))
+            if outcome.returned and not outcome.already_done:
+                say(outcome.returned)
         else:
             outcome = run_blocking(consent.reject(journal, run_id, hash=pending.hash))
-    if outcome.returned is not None:
-        say(str(outcome.returned))
     if not (quiet and outcome.passed and not outcome.result.warnings):
         say(
             *closing_lines(replace(outcome.result, status=outcome.status, message=outcome.message)),
