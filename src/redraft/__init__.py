@@ -14,16 +14,24 @@ from redraft.core.verdict import Verdict
 from redraft.evaluation import aevaluate, evaluate
 from redraft.loop import Loop
 from redraft.models.model import Model
+from redraft.pipeline import Action, Outcome, Pending, Pipeline
+from redraft.store.lessons import Lesson, Lessons
 
 __all__ = [
+    "Action",
     "Attempt",
     "Budget",
     "Comparison",
     "Event",
     "JournalError",
+    "Lesson",
+    "Lessons",
     "Loop",
     "Model",
     "ModelError",
+    "Outcome",
+    "Pending",
+    "Pipeline",
     "Result",
     "Usage",
     "Verdict",

@@ -118,4 +118,4 @@ def test_node_says_which_key_is_missing():
     with pytest.raises(ValueError, match='under "messages".*task='):
         graph_of(Keys, as_node(Loop(ScriptedModel(), PARIS))).invoke({"question": "Name a city"})
     with pytest.raises(ValueError, match="takes a Loop"):
-        as_node("openai:gpt-5-mini")
+        as_node("openai:gpt-5.4-mini")

@@ -6,6 +6,7 @@ from redraft.checks.citations import citations
 from redraft.checks.command import command
 from redraft.checks.function import score
 from redraft.checks.lint import lint
+from redraft.checks.person import person
 from redraft.checks.pytest import pytest
 from redraft.checks.read_score import read_score
 from redraft.checks.reference import reference
@@ -22,6 +23,7 @@ __all__ = [
     "contains",
     "excludes",
     "lint",
+    "person",
     "pytest",
     "read_score",
     "reference",

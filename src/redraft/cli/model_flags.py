@@ -8,7 +8,7 @@ from redraft.cli.flags import CheckFlags
 from redraft.models import local
 from redraft.models.model import Model, split_name
 
-_CHOICES = {"OPENAI_API_KEY": "openai:gpt-5-mini", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5"}
+_CHOICES = {"OPENAI_API_KEY": "openai:gpt-5.4-mini", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5"}
 
 
 def worker_from(flags: CheckFlags) -> Model:

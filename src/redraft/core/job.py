@@ -58,10 +58,12 @@ class Start:
 
 
 def brief_for(start: Start, checks: Sequence[Check], instructions: str = "") -> Brief:
+    stated = [line for check in checks for line in check.requirements()]
     return Brief(
         start.task,
         instructions,
         start.history,
-        requirements=tuple(dict.fromkeys(line for check in checks for line in check.requirements())),
+        # A person's note holds for every later draft, whichever one that is revised from.
+        requirements=tuple(dict.fromkeys([*stated, *start.objections.values()])),
         sources=tuple(dict.fromkeys(check.sources for check in checks if check.sources)),
     )

@@ -26,7 +26,10 @@ def recent(database: Database, limit: int) -> list[dict[str, Any]]:
 
 
 def live_status(database: Database, run_id: str, stored: str) -> str:
-    return "interrupted" if stored == "running" and not database.locks.is_held(run_id) else stored
+    """These two are written before the work that they stand for, so only the lock tells if it goes on."""
+    if stored not in ("running", "action_unknown"):
+        return stored
+    return "running" if database.locks.is_held(run_id) else stored.replace("running", "interrupted")
 
 
 def batch_entries(database: Database, batch_id: str) -> Iterator[Entry]:

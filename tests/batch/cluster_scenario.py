@@ -1,0 +1,99 @@
+"""Two batches on a real two-node Ray cluster, each of which loses a node. Run only where there is just loopback."""
+
+import fcntl
+import json
+import os
+import re
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from tests.server import Server
+
+ROWS, IN_FLIGHT, KILL_AT = 30, 6, 12
+OWN_CHECK = """
+import os
+
+def on_a_node(draft):
+    with open({log!r}, "a") as log:
+        print(os.environ.get("RAY_RAYLET_PID"), file=log)
+    return True
+"""
+
+
+def bring_up_loopback():
+    assert not Path("/proc/net/route").read_text().splitlines()[1:], "This network has a way out."
+    with socket.socket() as control:
+        fcntl.ioctl(control, 0x8914, struct.pack("16sH14x", b"lo", 0x1 | 0x8 | 0x40))  # SIOCSIFFLAGS: up
+
+
+def batch(server, name, *flags):
+    command = [
+        sys.executable,
+        "-m",
+        "redraft",
+        "batch",
+        "../rows.csv",
+        "--task",
+        "Row {n}",
+        "--out",
+        f"../{name}.jsonl",
+    ]
+    command += ["--model", "openai:m", "--price", "0,1000", "--max-tokens", "5", "--batch-id", name]
+    command += ["--asserts", "assert n == {n}", "--check", "own_check:on_a_node", "--concurrency", str(IN_FLIGHT)]
+    # Only the submitting process has the user's folder and the server's address.
+    return subprocess.Popen([*command, *flags], cwd="user", env=os.environ | {"OPENAI_BASE_URL": server.url})
+
+
+def lose_a_node(cluster, server, name, *flags):
+    node = cluster.add_node(num_cpus=1, object_store_memory=80 * 2**20)
+    held, killed, calls = threading.Semaphore(0), threading.Event(), []
+
+    def answer(request):
+        calls.append(n := int(re.search(r"Row (\d+)", request.text)[1]))
+        if n >= KILL_AT and not killed.is_set():
+            held.release()
+            killed.wait()
+        return f"n = {n}"
+
+    server.script(answer)
+    if flags:  # Begun on one machine, until a small budget runs out.
+        assert batch(server, name, "--budget", "0.021").wait() == 1
+    log = Path("checked_on.log")
+    log.write_text("")
+    process = batch(server, name, "--ray", cluster.address, *flags)
+    try:
+        assert all(held.acquire(timeout=120) for _ in range(IN_FLIGHT))
+        cluster.remove_node(node, allow_graceful=False)
+        killed.set()
+        code = process.wait(120)
+    finally:
+        process.kill()
+    rows = [json.loads(line) for line in Path(f"{name}.jsonl").read_text().splitlines()]
+    return {"exit": code, "rows": rows, "calls": calls, "checked_on": sorted(set(log.read_text().split()))}
+
+
+def main():
+    bring_up_loopback()
+    Path("rows.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(ROWS)))
+    Path("user").mkdir()
+    Path("user/own_check.py").write_text(OWN_CHECK.format(log=str(Path("checked_on.log").absolute())))
+    with Server() as server, Server() as usage_reports:
+        os.environ["RAY_USAGE_STATS_REPORT_URL"] = usage_reports.url
+        from ray.cluster_utils import Cluster
+
+        quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500, "health_check_failure_threshold": 4}
+        head = {"num_cpus": 1, "include_dashboard": False, "object_store_memory": 80 * 2**20, "_system_config": quick}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            outcomes = [lose_a_node(cluster, server, "free"), lose_a_node(cluster, server, "capped", "--budget", "1")]
+        finally:
+            cluster.shutdown()
+    Path("outcomes.json").write_text(json.dumps(outcomes))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The main job on an installed redraft. `scripts/check-install` runs it, with the extra that it has just added."""
+
+import os
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from server import Server
+
+import redraft
+
+extra = sys.argv[1]
+os.environ["REDRAFT_HOME"] = str(Path("home").absolute())
+
+
+def command(*arguments, expect=(0,)):
+    done = subprocess.run([Path(sys.executable).with_name("redraft"), *arguments], capture_output=True, text=True)
+    assert done.returncode in expect, done.stderr
+    return done
+
+
+assert Path(redraft.__file__).is_relative_to(sys.prefix)
+assert Path(redraft.__file__).with_name("py.typed").exists()
+Path("test_x.py").write_text("from x import double\n\ndef test_double():\n    assert double(4) == 8\n")
+
+with Server() as server:
+    server.script("def double(n): return n", "```python\ndef double(n):\n    return 2 * n\n```")
+    model = ("--model", "openai:m", "--base-url", server.url)
+    done = command("run", "Write double", *model, "--pytest", "test_x.py", "--lint", "--run-id", f"job-{extra}")
+    assert done.stdout == "def double(n):\n    return 2 * n\n"
+    command("report", f"job-{extra}", "--out", "report.html")
+
+    from redraft.compat.agent_patterns import ReflectionAgent
+
+    os.environ["OPENAI_BASE_URL"] = server.url
+    server.script("A draft", "APPROVED")
+    agent = ReflectionAgent({role: {"provider": "openai", "model": "m"} for role in ("documentation", "reflection")})
+    assert agent.run("Write") == "A draft"
+    if extra == "langgraph":
+        server.script("A draft", "APPROVED")
+        assert agent.graph.invoke({"input_task": "Write"})["final_answer"] == "A draft"
+
+on_local = ("run", "What is the capital of France?", "--model", "local:135M", "--contains", "Paris", "--seed", "1")
+if extra == "local":
+    assert "Paris" in command(*on_local).stdout
+elif extra == "ray":
+    import ray  # noqa: F401
+elif not extra:
+    assert 'pip install ".[local]"' in command(*on_local, expect=(3,)).stderr
+    installed = {package.name.lower() for package in metadata.distributions()}
+    assert not [name for name in installed if name.startswith(("torch", "langchain", "langgraph", "ray", "pytest-"))]
+    plug_ins = {point.dist.name for point in metadata.entry_points(group="pytest11")}
+    # The provider SDKs need anyio, which registers a plug-in of its own.
+    assert plug_ins <= {"anyio"}, plug_ins
+print(f"The main job runs on Python {sys.version.split()[0]} with {f'the extra {extra}' if extra else 'no extra'}.")
