@@ -1,0 +1,66 @@
+"""The reflect step as a check: the critic writes, and the agent's hook decides."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from redraft.compat.agent_patterns.steps import StepPrompts
+from redraft.compat.common.critic import Critic, critique_in
+from redraft.core.brief import Messages
+from redraft.core.check import CheckContext
+from redraft.core.judging import Judging
+from redraft.core.result import Result
+from redraft.core.threads import call
+from redraft.core.verdict import Verdict
+
+State = dict[str, Any]
+
+_NO_DECISION = '_check_refinement_needed must set state["needs_refinement"] and return the state.'
+
+
+def first_state(task: str, cycles: int) -> State:
+    return {
+        "input_task": task,
+        "initial_output": None,
+        "reflection": None,
+        "refined_output": None,
+        "needs_refinement": False,
+        "final_answer": None,
+        "reflection_cycle": 0,
+        "max_reflection_cycles": cycles,
+    }
+
+
+class Reflect(Critic):
+    """Serves one run, whose state it carries from one cycle to the next."""
+
+    def __init__(self, prompts: StepPrompts, decide: Callable[[State], Any], state: State) -> None:
+        super().__init__()
+        self._prompts = prompts
+        self._decide = decide
+        self._state = state
+
+    def identity(self) -> str:
+        return self.name
+
+    def messages(self, draft: str, judging: Judging) -> Messages:
+        return self._prompts.step("Reflect", judging.brief.task, draft)
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        verdict = await super().verdict(draft, context)
+        if verdict.error:
+            return verdict
+        state, critique = self._state, critique_in(verdict)
+        state["refined_output" if state["reflection_cycle"] else "initial_output"] = draft
+        state.update(reflection=critique, reflection_cycle=state["reflection_cycle"] + 1, needs_refinement=False)
+        returned = await call(self._decide, state)
+        if not (isinstance(returned, Mapping) and "needs_refinement" in returned):
+            return Verdict(error=_NO_DECISION)
+        state.update(returned)
+        problems = [state["reflection"] or critique] if state["needs_refinement"] else []
+        return replace(verdict, problems=problems, fix="")
+
+    def final_state(self, result: Result) -> State:
+        first = self._state["initial_output"] or result.output
+        refined = result.output if result.best and result.best.base else self._state["refined_output"]
+        return self._state | {"initial_output": first, "refined_output": refined, "final_answer": result.output}

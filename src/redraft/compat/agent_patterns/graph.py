@@ -1,0 +1,28 @@
+"""The agent as a LangGraph graph. It has one node, since the cycles are the engine's."""
+
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+
+class GraphState(TypedDict, total=False):
+    input_task: str
+    initial_output: str | None
+    reflection: str | None
+    refined_output: str | None
+    needs_refinement: bool
+    final_answer: str | None
+    reflection_cycle: int
+    max_reflection_cycles: int
+
+
+def compiled(run: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    try:
+        from langgraph.graph import END, START, StateGraph
+    except ImportError:
+        raise ImportError('The graph needs LangGraph: pip install "redraft[langgraph]". run() does not.') from None
+
+    def reflection_cycles(state: GraphState) -> dict[str, Any]:
+        return run(dict(state))
+
+    graph = StateGraph(GraphState).add_node("reflection_cycles", reflection_cycles)
+    return graph.add_edge(START, "reflection_cycles").add_edge("reflection_cycles", END).compile()

@@ -1,0 +1,121 @@
+"""`Agent`, which answers once, and `ReflexionAgent`, which has it try again."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from redraft.arguments import as_prompts
+from redraft.compat.azcore.evaluation import Evaluation, parameters_of
+from redraft.compat.azcore.reflection import Reflection
+from redraft.compat.azcore.results import ReflexionResult, falling_short, translated
+from redraft.compat.azcore.given_tests import Tests
+from redraft.compat.common.facade import Facade, require_text, revise_latest, whole_reply
+from redraft.compat.common.models import responder_for
+from redraft.core.attempt import Attempt
+from redraft.core.limits import require_count
+from redraft.core.placeholders import names_in
+from redraft.core.strategies import Write
+from redraft.core.threads import run_blocking
+from redraft.core.verdict import is_share
+from redraft.loop import Loop
+
+
+class Agent(Facade):
+    def __init__(
+        self,
+        agent_name: str = "Agent",
+        *,
+        system_prompt: str | None = None,
+        llm: Any = None,
+        tools: Iterable[Any] | None = None,
+    ) -> None:
+        """`llm` is a model name, a function of the prompt, or a LangChain chat model."""
+        require_text(agent_name=agent_name, system_prompt=system_prompt)
+        self.agent_name = agent_name
+        self.system_prompt = system_prompt
+        self.llm = llm
+        self.tools = list(tools or ())
+        self._loop(whole_reply)  # Misuse is refused here, not at the first task.
+
+    def run(self, task: str) -> str:
+        return run_blocking(self._drive(self._loop(whole_reply, max_attempts=1), task)).output
+
+    def _loop(self, check: Any, **options: Any) -> Loop:
+        return Loop(responder_for(self.llm), check, instructions=self.system_prompt, tools=self.tools, **options)
+
+
+class ReflexionAgent(Facade):
+    def __init__(
+        self,
+        agent: Agent,
+        max_iterations: int | None = None,
+        *,
+        evaluator: Callable[..., Any] | None = None,
+        target_score: float = 0.9,
+        early_stopping: bool = True,
+        self_reflect: bool = True,
+        memory_window: int = 3,
+        reflection_prompt: str | None = None,
+        reflection_style: str | None = None,
+        tests: Tests | None = None,
+        strict: bool = False,
+        max_loops: int | None = None,
+    ) -> None:
+        if not isinstance(agent, Agent):
+            raise ValueError(f'agent must be an Agent, as in Agent(llm="gpt-4o"), not {agent!r}.')
+        if not is_share(target_score):
+            raise ValueError(f"target_score must be a number from 0 to 1, not {target_score!r}.")
+        require_count("memory_window", memory_window)
+        require_text(reflection_prompt=reflection_prompt)
+        self.agent = agent
+        self.max_iterations = _limit(max_iterations, max_loops)
+        self.evaluator = evaluator
+        self.target_score = target_score
+        self.early_stopping = early_stopping
+        self.self_reflect = self_reflect
+        self.memory_window = memory_window
+        self.reflection_prompt = reflection_prompt
+        self.reflection_style = reflection_style
+        self.tests = tests
+        self.strict = strict
+        # Misuse is refused here, not at the first task.
+        parameters_of(evaluator)
+        self._template({})
+
+    def run(self, task: str, **context: Any) -> ReflexionResult:
+        """`context` fills the evaluator's arguments and the reflection prompt's placeholders, by name."""
+        tests, template = context.pop("tests", self.tests), self._template(context)
+        evaluation = Evaluation(self.evaluator, self.target_score, context, tests, names_in(template))
+        loop = self.agent._loop(
+            evaluation,
+            max_attempts=self.max_iterations,
+            min_attempts=1 if self.early_stopping else self.max_iterations,
+            memory_window=self.memory_window,
+        )
+        strategy = _reflect_and_revise if self.self_reflect else revise_latest
+        reflector = Reflection(template, loop._setup.job, evaluation) if template else None
+        native = run_blocking(self._drive(loop, task, strategy=strategy, reflector=reflector))
+        result = translated(native, self.max_iterations)
+        if self.strict and not native.passed:
+            raise falling_short(result, self.target_score)
+        return result
+
+    def _template(self, context: Mapping[str, Any]) -> str:
+        """Empty where the engine's own prompt serves."""
+        given = {"reflect": self.reflection_prompt} if self.reflection_prompt else None
+        template = as_prompts(given, self.reflection_style).overrides.get("reflect", "")
+        compares = self.reflection_style == "comparative" and "reference" in context
+        return f"Reference:\n{{reference}}\n\n{template}" if compares else template
+
+
+def _reflect_and_revise(attempts: Sequence[Attempt]) -> Write:
+    # A reflection asks what went wrong, so an attempt that reached the target gets none.
+    return replace(revise_latest(attempts), reflect=not attempts[-1].passed)
+
+
+def _limit(max_iterations: int | None, max_loops: int | None) -> int:
+    if max_iterations is not None and max_loops is not None:
+        raise ValueError("max_loops is another name for max_iterations. Give one of them.")
+    limit = next(given for given in (max_iterations, max_loops, 3) if given is not None)
+    require_count("max_iterations", limit)
+    return limit

@@ -1,0 +1,95 @@
+"""Writes a reflection from the user's prompt, once its placeholders have values."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from redraft.compat.azcore.evaluation import Evaluation
+from redraft.core.attempt import Attempt
+from redraft.core.brief import Brief, Messages, Prompts
+from redraft.core.job import Job
+from redraft.core.judge_reply import without_thought
+from redraft.core.judging import Judging
+from redraft.core.messages import Request
+from redraft.core.placeholders import fill, names_in
+from redraft.core.prompting import block, capped_bullets
+from redraft.core.run import Run
+from redraft.core.strategies import feedback
+from redraft.core.verdict import Verdict
+from redraft.core.writing import written_from
+
+_OUTPUT = ("previous_output", "your_output", "your_answer")
+_PROBLEMS = ("errors", "gaps")
+_UNKNOWN = "(unknown)"
+_FILL_IN = (
+    "The rubric is a form with blanks in braces. Reply with JSON only: one object with the keys {keys}. "
+    "Each value is the number or the short text that belongs in that blank for this draft."
+)
+
+
+@dataclass(frozen=True)
+class Reflection:
+    template: str
+    job: Job
+    evaluation: Evaluation
+
+    async def __call__(self, run: Run, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> str:
+        values = self._known(brief, attempt)
+        if blanks := [name for name in names_in(self.template) if name.isidentifier() and name not in values]:
+            values |= await self._judged(blanks, run, brief, attempt.draft)
+        # The prompt goes in as a value, so that nothing filled into it is read as a template.
+        shown = set(names_in(self.template)) - self.evaluation.context.keys()
+        messages = _Prompts({"reflect": "{request}"}).reflection(
+            brief,
+            draft="" if shown.intersection(_OUTPUT) else block("draft", attempt.draft),
+            problems="" if shown.intersection(_PROBLEMS) else capped_bullets(feedback(attempt)),
+            notes=capped_bullets(notes),
+            request=fill(self.template, values),
+        )
+        request = Request(messages, sample=attempt.number)
+        written = written_from(await self.job.worker.plain().respond(run, "reflect", "reflection", request))
+        return "" if written.finish == "refused" else written.text.strip()
+
+    def _known(self, brief: Brief, attempt: Attempt) -> dict[str, str]:
+        tested = self.evaluation.test_results.get(attempt.number)
+        return {
+            "task": brief.task,
+            "iteration": str(attempt.number),
+            "test_results": f"{tested['passed']} of {tested['total']} passed" if tested else "none was run",
+            **dict.fromkeys(_OUTPUT, attempt.draft),
+            **dict.fromkeys(_PROBLEMS, capped_bullets(feedback(attempt)).removeprefix("- ")),
+            **{name: str(value) for name, value in self.evaluation.context.items()},
+        }
+
+    async def _judged(self, blanks: list[str], run: Run, brief: Brief, draft: str) -> dict[str, str]:
+        def read(reply: str) -> Verdict | None:
+            return Verdict(raw=reply) if _fields_in(reply).keys() >= set(blanks) else None
+
+        reply_format = fill(_FILL_IN, {"keys": ", ".join(map(json.dumps, blanks))})
+        messages = self.job.prompts.judge(brief, draft, self.template, reply_format)
+        judging = Judging(run.under("blanks"), self.job.judge, brief, self.job.prompts)
+        found = _fields_in((await judging.ask(messages, read, _schema(blanks))).raw or "")
+        if missing := [name for name in blanks if name not in found]:
+            run.warn(f"The judge gave no value for {', '.join(missing)}, so the reflection prompt said {_UNKNOWN}.")
+        return {name: found.get(name, _UNKNOWN) for name in blanks}
+
+
+class _Prompts(Prompts):
+    def reflection(self, brief: Brief, **values: str) -> Messages:
+        return self._to_worker(brief, "reflect", **values)
+
+
+def _fields_in(reply: str) -> dict[str, str]:
+    text = without_thought(reply)
+    try:
+        fields, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+    except (ValueError, RecursionError):
+        return {}
+    given = {name: value for name, value in fields.items() if value is not None}
+    return {name: "; ".join(map(str, v)) if isinstance(v, list) else str(v) for name, v in given.items()}
+
+
+def _schema(blanks: list[str]) -> dict[str, Any]:
+    properties = {name: {"type": "string"} for name in blanks}
+    return {"type": "object", "properties": properties, "required": blanks, "additionalProperties": False}

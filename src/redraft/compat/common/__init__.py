@@ -1,0 +1,1 @@
+"""What the facades share. None of it is public."""

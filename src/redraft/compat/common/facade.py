@@ -1,0 +1,79 @@
+"""Runs the engine for an API that has nowhere to put a status."""
+
+import textwrap
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from redraft.arguments import History, as_start
+from redraft.core.attempt import Attempt
+from redraft.core.errors import ModelError
+from redraft.core.result import Result
+from redraft.core.strategies import Write, feedback
+from redraft.core.usage import Usage
+from redraft.driver import drive
+from redraft.loop import Loop
+
+_KEPT = "Every draft so far is in last_result."
+_NOTHING_WRONG = "None was found. Improve whatever you still can."
+# The engine cuts the middle out of a longer problem, and a critique in prose is one problem.
+_LONGEST_PROBLEM = 3000
+
+
+class CheckError(RuntimeError):
+    """A critic or an evaluator gave no verdict, or no draft got past a guardrail."""
+
+
+class Facade:
+    last_result: Result | None = None
+    """The native result of the run that ended last, even where that run raised after its first draft."""
+
+    async def _drive(self, loop: Loop, task: str, history: History = (), **hooks: Any) -> Result:
+        """`hooks` replace fields of the loop's job."""
+        self.last_result = None
+        # These APIs count a critique for every draft, and their hooks may answer differently the second time.
+        job = replace(loop._setup.job, **{"strategy": revise_latest, "recheck_repeats": True} | hooks)
+        self.last_result = result = await drive(replace(loop._setup, job=job), as_start(task, history), None)
+        _speak_up(result)
+        return result
+
+
+def revise_latest(attempts: Sequence[Attempt]) -> Write:
+    last = attempts[-1]
+    base = next((attempt for attempt in reversed(attempts) if attempt.finish == "whole"), None)
+    problems = dict.fromkeys([*feedback(base or last), *last.problems])
+    return Write(base, tuple(piece for problem in problems for piece in _pieces(problem)) or (_NOTHING_WRONG,))
+
+
+def whole_reply(draft: str) -> bool:
+    """The only check of a plain call."""
+    return bool(draft.strip())
+
+
+def dollars(usage: Usage) -> float:
+    if usage.cost is None:
+        message = "The cost is unknown, so it reads 0.0. For a real figure, use redraft.Model(name, price=(IN, OUT))."
+        warnings.warn(message, stacklevel=3)
+    return usage.cost or 0.0
+
+
+def require_text(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, str):
+            raise ValueError(f"{name} must be text, not {type(value).__name__}.")
+
+
+def _pieces(problem: str) -> list[str]:
+    return textwrap.wrap(problem, _LONGEST_PROBLEM, expand_tabs=False, replace_whitespace=False)
+
+
+def _speak_up(result: Result) -> None:
+    if result.status == "check_error":
+        raise CheckError(f"{result.message} {_KEPT}")
+    if result.status == "model_error":
+        raise ModelError(f"{result.message} {_KEPT}")
+    if result.best is None or not result.output.strip():
+        raise ModelError(f"The model wrote nothing. {' '.join(result.problems)}")
+    for warning in (*result.warnings, *(result.problems if result.best.finish != "whole" else ())):
+        warnings.warn(warning, stacklevel=1)

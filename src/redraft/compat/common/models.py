@@ -1,0 +1,67 @@
+"""Model names as other libraries spell them, and the model to use when there is none."""
+
+import os
+from typing import Any
+
+from redraft.core.backend import Responder
+from redraft.models.model import Model, guess_provider
+from redraft.models.resolve import as_responder
+
+SETTINGS = ("temperature", "max_tokens", "api_key", "base_url", "timeout", "seed", "price")
+
+_SAME_NAME = "openai anthropic azure bedrock cerebras cohere deepseek groq huggingface mistral openrouter xai"
+_LITELLM_PREFIXES = {name: name for name in _SAME_NAME.split()} | {
+    "cohere_chat": "cohere",
+    "fireworks_ai": "fireworks",
+    "gemini": "google",
+    "ollama": "ollama",
+    "ollama_chat": "ollama",
+    "together_ai": "together",
+    "vertex_ai": "google-cloud",
+}
+
+
+def responder_for(llm: Any) -> Responder:
+    return as_responder(model_named(llm) if llm is None or isinstance(llm, str) else llm)
+
+
+def model_named(name: str | None, provider: str | None = None, **settings: Any) -> Model:
+    if unknown := settings.keys() - SETTINGS:
+        raise ValueError(f"There is no model setting {min(unknown)!r}. There are: {', '.join(SETTINGS)}.")
+    if not all(part is None or (isinstance(part, str) and part.strip()) for part in (name, provider)):
+        raise ValueError(f'A model and its provider are names, such as "gpt-4o", not {name!r} and {provider!r}.')
+    provider = provider and _LITELLM_PREFIXES.get(provider.lower(), provider.lower())
+    if name is None:
+        return _default(provider, settings)
+    if provider is None:
+        return Model(_with_provider(name, settings.get("base_url")), **settings)
+    is_whole = name.startswith(f"{provider}:") or name == provider == "local"
+    return Model(name if is_whole else f"{provider}:{name}", **settings)
+
+
+def _default(provider: str | None, settings: dict[str, Any]) -> Model:
+    if provider == "local":
+        return Model("local", **settings)
+    # The default could be another provider's, which must get neither this key nor this task.
+    if settings.get("api_key") or settings.get("base_url"):
+        raise ValueError("Name the model that this api_key or base_url is for.")
+    if name := os.environ.get("REDRAFT_MODEL", "").strip():
+        return model_named(name, **settings | {"base_url": os.environ.get("REDRAFT_BASE_URL") or None})
+    if provider not in (None, "openai"):
+        raise ValueError(f"There is no default model for {provider}. Name one, or set REDRAFT_MODEL.")
+    return Model("openai:gpt-4o-mini" if os.environ.get("OPENAI_API_KEY", "").strip() else "local", **settings)
+
+
+def _with_provider(name: str, base_url: str | None) -> str:
+    prefix, _, rest = name.partition("/")
+    if rest and prefix in _LITELLM_PREFIXES:
+        return f"{_LITELLM_PREFIXES[prefix]}:{rest}"
+    if name.startswith("ft:"):  # How OpenAI names a fine-tuned model.
+        return f"openai:{name}"
+    if ":" in name or name == "local":
+        return name
+    guessed = guess_provider(name)
+    if base_url and guessed != "anthropic":
+        return f"openai:{name}"
+    provider = guessed or (os.environ.get("OPENAI_BASE_URL") and "openai")
+    return f"{provider}:{name}" if provider else name
