@@ -264,6 +264,8 @@ def test_langchain_chat_model_and_tools_work(server):
     assert (result.final_output, result.score_history, len(server.requests)) == ("Draft 2", [0.5, 1], 6)
     assert holds(server.requests[1], "Write", "Three papers on otters")
     assert result.estimated_cost > 0
+    offered = server.requests[0].body["tools"][0]["function"]
+    assert (offered["description"], offered["parameters"]["required"]) == ("Finds sources.", ["query"])
 
 
 @pytest.mark.parametrize(

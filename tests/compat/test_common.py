@@ -159,18 +159,18 @@ def test_other_spellings_of_a_model(name, provider, whole):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("name", "settings", "message"),
     [
-        ({"name": "mystery"}, "names no provider"),
-        ({"name": ""}, "are names"),
-        ({"name": None, "provider": "anthropic"}, "no default model"),
-        ({"name": None, "api_key": "secret"}, "Name the model"),
-        ({"name": "gpt-4", "temprature": 1}, "temprature"),
+        ("mystery", {}, "names no provider"),
+        ("", {}, "are names"),
+        (None, {"provider": "anthropic"}, "no default model"),
+        (None, {"api_key": "secret"}, "Name the model"),
+        ("gpt-4", {"temprature": 1}, "temprature"),
     ],
 )
-def test_doubtful_model_is_refused(arguments, message):
+def test_doubtful_model_is_refused(name, settings, message):
     with pytest.raises(ValueError, match=message):
-        model_named(**arguments)
+        model_named(name, **settings)
 
 
 @pytest.mark.parametrize("reply", ["APPROVED", "**APPROVED**", "Approved.\n", "All is well.\n\nAPPROVED"])

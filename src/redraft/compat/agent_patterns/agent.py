@@ -73,7 +73,8 @@ class ReflectionAgent(Facade):
 
     def _check_refinement_needed(self, state: State) -> State:
         """Called after each critique. A subclass may set `needs_refinement` by any rule."""
-        verdict = Critic().read(state.get("reflection") or "", state.get("refined_output") or state["initial_output"])
+        draft = state.get("refined_output") or state.get("initial_output") or ""
+        verdict = Critic().read(state.get("reflection") or "", draft)
         state["needs_refinement"] = not (verdict and verdict.passed)
         return state
 

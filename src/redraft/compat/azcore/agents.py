@@ -1,5 +1,6 @@
 """`Agent`, which answers once, and `ReflexionAgent`, which has it try again."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -41,7 +42,8 @@ class Agent(Facade):
         return run_blocking(self._drive(self._loop(whole_reply, max_attempts=1), task)).output
 
     def _loop(self, check: Any, **options: Any) -> Loop:
-        return Loop(responder_for(self.llm), check, instructions=self.system_prompt, tools=self.tools, **options)
+        tools = list(map(_as_function, self.tools))
+        return Loop(responder_for(self.llm), check, instructions=self.system_prompt, tools=tools, **options)
 
 
 class ReflexionAgent(Facade):
@@ -106,6 +108,19 @@ class ReflexionAgent(Facade):
         template = as_prompts(given, self.reflection_style).overrides.get("reflect", "")
         compares = self.reflection_style == "comparative" and "reference" in context
         return f"Reference:\n{{reference}}\n\n{template}" if compares else template
+
+
+def _as_function(tool: Any) -> Any:
+    """A LangChain tool as the typed function that the engine takes."""
+    if not isinstance(schema := getattr(tool, "tool_call_schema", None), type):
+        return tool
+
+    async def function(**arguments: Any) -> Any:
+        return await tool.ainvoke(arguments)
+
+    function.__name__, function.__doc__ = tool.name, tool.description
+    vars(function)["__signature__"] = inspect.signature(schema)
+    return function
 
 
 def _reflect_and_revise(attempts: Sequence[Attempt]) -> Write:

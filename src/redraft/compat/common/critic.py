@@ -14,6 +14,7 @@ from redraft.core.verdict import Verdict
 APPROVED = "APPROVED"
 
 _RUBRIC = "The draft does all that the task asks, with no errors."
+_CUT_OFF = "\n(The critique was cut off here.)"
 _DECORATION = "*_`#.! \t"
 
 
@@ -35,7 +36,7 @@ class Critic(Check):
         # A critique that was cut off cannot approve, but it is still a critique. `ask` replays this call.
         reply = await judging.judge.respond(judging.run, "ask", "judge", Request(messages))
         if reply.finish == "cut_off" and (critique := without_thought(reply.text).strip()):
-            return Verdict([critique], raw=reply.text)
+            return Verdict([critique], raw=reply.text + _CUT_OFF)
         return await judging.ask(messages, lambda text: self.read(text, draft))
 
     def messages(self, draft: str, judging: Judging) -> Messages:
@@ -46,7 +47,7 @@ class Critic(Check):
         return f"List what must change. If nothing must, reply with {self.phrase} alone."
 
     def read(self, reply: str, draft: str) -> Verdict | None:
-        if verdict := read_verdict(reply, draft, self.rubric):
+        if not reply.endswith(_CUT_OFF) and (verdict := read_verdict(reply, draft, self.rubric)):
             return verdict
         if not (critique := without_thought(reply).strip()):
             return None
@@ -54,7 +55,7 @@ class Critic(Check):
 
     def _approves(self, critique: str, draft: str) -> bool:
         *earlier, last = critique.splitlines()
-        echoes_the_draft = bool(earlier) and critique.endswith(draft.strip())
+        echoes_the_draft = bool(earlier and draft.strip()) and critique.endswith(draft.strip())
         return not echoes_the_draft and _bare(last) == _bare(self.phrase)
 
 

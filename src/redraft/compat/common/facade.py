@@ -65,7 +65,7 @@ def require_text(**arguments: object) -> None:
 
 
 def _pieces(problem: str) -> list[str]:
-    return textwrap.wrap(problem, _LONGEST_PROBLEM, expand_tabs=False, replace_whitespace=False)
+    return textwrap.wrap(problem, _LONGEST_PROBLEM, expand_tabs=False, replace_whitespace=False, break_on_hyphens=False)
 
 
 def _speak_up(result: Result) -> None:

@@ -25,7 +25,7 @@ def responder_for(llm: Any) -> Responder:
     return as_responder(model_named(llm) if llm is None or isinstance(llm, str) else llm)
 
 
-def model_named(name: str | None, provider: str | None = None, **settings: Any) -> Model:
+def model_named(name: str | None, /, provider: str | None = None, **settings: Any) -> Model:
     if unknown := settings.keys() - SETTINGS:
         raise ValueError(f"There is no model setting {min(unknown)!r}. There are: {', '.join(SETTINGS)}.")
     if not all(part is None or (isinstance(part, str) and part.strip()) for part in (name, provider)):
