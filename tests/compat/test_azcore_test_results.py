@@ -83,6 +83,11 @@ def test_draft_with_no_test_that_passes_scores_nothing(reply, why):
     assert why in results["errors"][0]
 
 
+def test_code_whose_name_starts_with_test_is_not_taken_for_one():
+    code = "def test_even(n):\n    return n % 2 == 0\ndef odd(n):\n    return not test_even(n)\nassert odd(3)"
+    assert results_for(code) == {"all_passed": True, "passed": 1, "failed": 0, "total": 1, "errors": []}
+
+
 def test_given_tests_replace_the_drafts_own_and_may_be_a_pytest_file(folder):
     (folder / "test_it.py").write_text("from solution import double\ndef test_it():\n    assert double(3) == 6\n")
     results = results_for(f"{WRONG}assert double(2) == 4", tests="test_it.py")

@@ -59,7 +59,7 @@ def _flattened(overrides: Mapping[str, object]) -> dict[str, str]:
     shape = 'prompt_overrides looks like {"Reflect": {"system": "...", "user": "..."}}'
     if not isinstance(overrides, Mapping):
         raise ValueError(f"{shape}.")
-    flat = {}
+    flat: dict[str, str] = {}
     for step, parts in overrides.items():
         if step not in _NEEDS:
             raise ValueError(f"There is no step {step!r} in prompt_overrides. There are: {', '.join(_NEEDS)}.")

@@ -7,9 +7,9 @@ from typing import Any
 
 from redraft.arguments import as_prompts
 from redraft.compat.azcore.evaluation import Evaluation, parameters_of
+from redraft.compat.azcore.given_tests import Tests
 from redraft.compat.azcore.reflection import Reflection
 from redraft.compat.azcore.results import ReflexionResult, falling_short, translated
-from redraft.compat.azcore.given_tests import Tests
 from redraft.compat.common.facade import Facade, require_text, revise_latest, whole_reply
 from redraft.compat.common.models import responder_for
 from redraft.core.attempt import Attempt

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from redraft.compat.azcore.own_tests import OwnTests
 from redraft.compat.azcore.given_tests import GivenTests, Tests
+from redraft.compat.azcore.own_tests import OwnTests
 from redraft.compat.common.critic import Scorer
 from redraft.core.check import Check, CheckContext
 from redraft.core.identity import name_of
@@ -70,7 +70,8 @@ class Evaluation(Check):
         return verdict
 
     async def _evaluate(self, evaluator: Callable[..., Any], draft: str, values: dict[str, Any]) -> Verdict:
-        in_order, by_name = [draft], {}
+        in_order: list[Any] = [draft]
+        by_name: dict[str, Any] = {}
         for parameter in self._parameters:
             value = values.get(parameter.name, None if parameter.default is parameter.empty else parameter.default)
             if parameter.kind is parameter.VAR_KEYWORD:

@@ -17,7 +17,7 @@ from redraft.sandbox.choice import resolve
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
-_TEST_NAME = re.compile(r"test(?:_|s?$|[A-Z\d])|Test|\w*(?:_tests|Tests?|TestCase)$")
+_TEST_NAME = re.compile(r"test(?:_|s?$|[A-Z\d])|Test|\w*(?:_tests|Tests)$")
 _NO_TESTS = "The draft holds no test that runs. Add some after the code, as assert statements."
 
 
@@ -77,8 +77,12 @@ def _unwrapped(statements: list[ast.stmt], test_names: set[str]) -> Iterator[ast
 
 
 def _is_for_testing(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    is_main = node.name == "main" and _tests_something(node, set())
-    return bool(_TEST_NAME.match(node.name)) or is_main or any("fixture" in ast.unparse(d) for d in node.decorator_list)
+    marks = " ".join(map(ast.unparse, [*node.decorator_list, *getattr(node, "bases", ())]))
+    if re.search("fixture|parametrize|TestCase", marks):
+        return True
+    if node.name == "main" or (isinstance(node, _FUNCTIONS) and node.args.args):  # `test_prime(n)` may be the code.
+        return _tests_something(node, set()) and bool(node.name == "main" or _TEST_NAME.match(node.name))
+    return bool(_TEST_NAME.match(node.name))
 
 
 def _tests_something(statement: ast.stmt, test_names: set[str]) -> bool:

@@ -10,7 +10,7 @@ from redraft.arguments import History, as_start
 from redraft.core.attempt import Attempt
 from redraft.core.errors import ModelError
 from redraft.core.result import Result
-from redraft.core.strategies import Write, feedback
+from redraft.core.strategies import Strategy, Write, feedback
 from redraft.core.usage import Usage
 from redraft.driver import drive
 from redraft.loop import Loop
@@ -25,25 +25,27 @@ class CheckError(RuntimeError):
     """A critic or an evaluator gave no verdict, or no draft got past a guardrail."""
 
 
-class Facade:
-    last_result: Result | None = None
-    """The native result of the run that ended last, even where that run raised after its first draft."""
-
-    async def _drive(self, loop: Loop, task: str, history: History = (), **hooks: Any) -> Result:
-        """`hooks` replace fields of the loop's job."""
-        self.last_result = None
-        # These APIs count a critique for every draft, and their hooks may answer differently the second time.
-        job = replace(loop._setup.job, **{"strategy": revise_latest, "recheck_repeats": True} | hooks)
-        self.last_result = result = await drive(replace(loop._setup, job=job), as_start(task, history), None)
-        _speak_up(result)
-        return result
-
-
 def revise_latest(attempts: Sequence[Attempt]) -> Write:
     last = attempts[-1]
     base = next((attempt for attempt in reversed(attempts) if attempt.finish == "whole"), None)
     problems = dict.fromkeys([*feedback(base or last), *last.problems])
     return Write(base, tuple(piece for problem in problems for piece in _pieces(problem)) or (_NOTHING_WRONG,))
+
+
+class Facade:
+    last_result: Result | None = None
+    """The native result of the run that ended last, even where that run raised after its first draft."""
+
+    async def _drive(
+        self, loop: Loop, task: str, history: History = (), strategy: Strategy = revise_latest, **hooks: Any
+    ) -> Result:
+        """`hooks` replace fields of the loop's job."""
+        self.last_result = None
+        # These APIs count a critique for every draft, and their hooks may answer differently the second time.
+        job = replace(loop._setup.job, strategy=strategy, recheck_repeats=True, **hooks)
+        self.last_result = result = await drive(replace(loop._setup, job=job), as_start(task, history), None)
+        _speak_up(result)
+        return result
 
 
 def whole_reply(draft: str) -> bool:
