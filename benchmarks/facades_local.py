@@ -56,7 +56,7 @@ def measure(facade, model):
 
 
 def main():
-    model = Model(sys.argv[1] if len(sys.argv) > 1 else "local", temperature=0, max_tokens=150)
+    model = Model(sys.argv[1] if len(sys.argv) > 1 else "local:360M", temperature=0, max_tokens=150)
     rows = [measure(facade, model) for facade in (by_agent_patterns, by_praison, by_pyagent, by_azcore)]
     OUT.parent.mkdir(exist_ok=True)
     OUT.write_text(json.dumps({"model": model.name, "runs": rows}, indent=2), encoding="utf-8")

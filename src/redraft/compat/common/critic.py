@@ -41,10 +41,12 @@ class Critic(Check):
 
     def messages(self, draft: str, judging: Judging) -> Messages:
         system = (Message("system", self.system),) if self.system else ()
-        return (*system, *judging.prompts.judge(judging.brief, draft, self.rubric, self.reply_format()))
+        [asking] = judging.prompts.judge(judging.brief, draft, self.rubric, "")
+        # With no schema to hold it, a small model goes on from the prompt's end, so that must not be the draft.
+        return (*system, replace(asking, content=f"{asking.content}\n\n{self.reply_format()}"))
 
     def reply_format(self) -> str:
-        return f"List what must change. If nothing must, reply with {self.phrase} alone."
+        return f"List what must change in this draft. If nothing must, reply with {self.phrase} alone."
 
     def read(self, reply: str, draft: str) -> Verdict | None:
         if not reply.endswith(_CUT_OFF) and (verdict := read_verdict(reply, draft, self.rubric)):
@@ -69,7 +71,7 @@ class Scorer(Critic):
         self.bar = bar
 
     def reply_format(self) -> str:
-        return 'List what must change. End with a line "Score: N/10", where N is from 0 to 10.'
+        return 'List what must change in this draft. End with a line "Score: N/10", where N is from 0 to 10.'
 
     def read(self, reply: str, draft: str) -> Verdict | None:
         if (verdict := super().read(reply, draft)) is None:
