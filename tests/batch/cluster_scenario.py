@@ -50,13 +50,15 @@ def batch(server, name, *flags):
 
 def lose_a_node(cluster, server, name, *flags):
     node = cluster.add_node(num_cpus=1, object_store_memory=80 * 2**20)
-    held, killed, calls = threading.Semaphore(0), threading.Event(), []
+    held, noticed, calls = threading.Semaphore(0), threading.Event(), []
 
     def answer(request):
         calls.append(n := int(re.search(r"Row (\d+)", request.text)[1]))
-        if n >= KILL_AT and not killed.is_set():
+        if calls.count(n) > 1:  # The loss has been noticed, so the calls that are held can go.
+            noticed.set()
+        if n >= KILL_AT and not noticed.is_set():
             held.release()
-            killed.wait()
+            noticed.wait()
         return f"n = {n}"
 
     server.script(answer)
@@ -68,7 +70,6 @@ def lose_a_node(cluster, server, name, *flags):
     try:
         assert all(held.acquire(timeout=120) for _ in range(IN_FLIGHT))
         cluster.remove_node(node, allow_graceful=False)
-        killed.set()
         code = process.wait(120)
     finally:
         process.kill()

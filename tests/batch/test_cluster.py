@@ -28,6 +28,7 @@ def test_batch_that_loses_a_node_has_every_row_once_and_repeats_no_finished_call
             "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])),
             "RAY_TMPDIR": short_path,
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # Or a busy machine starves the workers.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
         command = [*ISOLATED, sys.executable, "-m", "tests.batch.cluster_scenario"]

@@ -12,9 +12,9 @@ from redraft.batch.plan import plan_for
 from redraft.batch.run import run_plan
 from redraft.batch.writing import check_output
 from redraft.cli.console import EXIT_CODES, INTERRUPTED, put_json, say
-from redraft.cli.flags import Json, LoopFlags, Quiet
+from redraft.cli.flags import BatchFlags, Json, LoopFlags, Quiet
 from redraft.cli.loop_flags import loop_from
-from redraft.cli.rows import BatchFlags, DryRun, RowsFile, Task, progress, show_estimate
+from redraft.cli.rows import DryRun, RowsFile, Task, options_from, progress, show_estimate
 from redraft.cli.settings import with_settings
 from redraft.core.result import UNFINISHED, Result
 from redraft.core.threads import run_blocking
@@ -38,12 +38,12 @@ def batch(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    rows, flags = rows or BatchFlags(), with_settings(flags or LoopFlags())
+    rows, flags = with_settings(rows or BatchFlags()), with_settings(flags or LoopFlags())
     if out is not None:
         check_output(out, file)
     elif not dry_run:
         raise ValueError("Say where the results go, as in --out results.csv.")
-    options = rows.options(flags, file, task)
+    options = options_from(rows, flags, file, task)
     plan = plan_for(loop_from(flags, default_journal(), will_call=not dry_run), file, task, rows.id_column)
     if dry_run:
         show_estimate(estimate(plan), len(plan.rows), flags, json)

@@ -45,7 +45,7 @@ def _on_code(flags: CheckFlags) -> Iterator[Check]:
         yield from (checks.asserts(code, sandbox=sandbox) for code in flags.asserts or ())
         if flags.pytest is not None:
             yield checks.pytest(flags.pytest, flags.module or "solution", sandbox=sandbox)
-        yield from (checks.command(argv, sandbox=sandbox) for argv in flags.command or ())
+        yield from (checks.command(argv, sandbox=sandbox, suffix=flags.suffix) for argv in flags.command or ())
     if flags.lint:
         yield checks.lint()
 

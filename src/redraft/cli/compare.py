@@ -9,9 +9,9 @@ from redraft.batch.estimate import estimate
 from redraft.batch.plan import plan_for
 from redraft.cli.check_flags import checks_from
 from redraft.cli.console import INTERRUPTED, put, put_json, say
-from redraft.cli.flags import CHECK_FLAGS, CheckFlags, Json, LoopFlags, Quiet
+from redraft.cli.flags import CHECK_FLAGS, BatchFlags, CheckFlags, Json, LoopFlags, Quiet
 from redraft.cli.loop_flags import loop_from
-from redraft.cli.rows import BatchFlags, DryRun, RowsFile, Task, progress, show_estimate
+from redraft.cli.rows import DryRun, RowsFile, Task, options_from, progress, show_estimate
 from redraft.cli.settings import parsed, with_settings
 from redraft.core.check import Check
 from redraft.core.threads import run_blocking
@@ -35,9 +35,9 @@ def compare(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    rows, flags, names = rows or BatchFlags(), with_settings(flags or LoopFlags()), chosen(strategies)
+    rows, flags, names = with_settings(rows or BatchFlags()), with_settings(flags or LoopFlags()), chosen(strategies)
     held_out = tuple(check for each in holdout or () for check in _held_out(each, flags))
-    options = rows.options(flags, file, task, "compare", flags.max_attempts)
+    options = options_from(rows, flags, file, task, "compare", flags.max_attempts)
     plan = plan_for(loop_from(flags, default_journal(), will_call=not dry_run), file, task, rows.id_column, held_out)
     if dry_run:
         show_estimate(estimate(plan, names), len(plan.rows), flags, json)

@@ -47,6 +47,7 @@ class CheckFlags:
     rubric: Annotated[list[str] | None, _check("A sentence that a model judges. Repeatable.")] = None
     check: Annotated[list[str] | None, _check("Your own check, as module:function. Repeatable.")] = None
     module: Annotated[str | None, _check("The draft's module name for --pytest, if the tests leave doubt.")] = None
+    suffix: Annotated[str | None, _check("The ending of {file} for --command, such as .rs.")] = None
     no_sandbox: Annotated[bool | None, _check("Run the model's code with no sandbox.")] = None
 
     model: Annotated[str | None, _model("provider:model, or local (the default).")] = None
@@ -74,3 +75,13 @@ class LoopFlags(CheckFlags):
     prompts: Annotated[str | None, _loop("A folder of prompts to use in place of ours, such as revise.md.")] = None
     budget: Annotated[float | None, _loop("The most to spend, in dollars.")] = None
     lessons: Annotated[str | None, _loop("Use and learn lessons in this scope.")] = None
+
+
+@Parameter(name="*", group=Group("Batch", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class BatchFlags:
+    id_column: Annotated[str | None, Parameter(help="The column of row ids. By default, a row's number.")] = None
+    concurrency: Annotated[int | None, Parameter(help="Rows in flight, in all (8).")] = None
+    rpm: Annotated[float | None, Parameter(help="The most requests a minute.")] = None
+    batch_id: Annotated[str | None, Parameter(help="Name the batch. A new name starts it afresh.")] = None
+    ray: Annotated[str | None, Parameter(help="The address of a Ray cluster to run on.")] = None

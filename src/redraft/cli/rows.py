@@ -3,16 +3,15 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 from redraft.batch.estimate import Estimate
 from redraft.batch.runner import Options
 from redraft.cli.console import put, put_json, say
-from redraft.cli.flags import LoopFlags
+from redraft.cli.flags import BatchFlags, LoopFlags
 from redraft.cli.settings import given
 from redraft.core.identity import digest
 from redraft.report.wording import count, dollars
@@ -26,22 +25,12 @@ _LIMITS = {"budget", "price", "timeout", "max_tokens", "base_url", "max_attempts
 _LOG_LINES = 10
 
 
-@Parameter(name="*", group=Group("Batch", sort_key=0))
-@dataclass(frozen=True, kw_only=True)
-class BatchFlags:
-    id_column: Annotated[str | None, Parameter(help="The column of row ids. By default, a row's number.")] = None
-    concurrency: Annotated[int, Parameter(help="Rows in flight, in all (8).")] = 8
-    rpm: Annotated[
-        float | None, Parameter(name=["--rpm", "--requests-per-minute"], help="The most requests a minute.")
-    ] = None
-    batch_id: Annotated[str | None, Parameter(help="Name the batch. A new name starts it afresh.")] = None
-    ray: Annotated[str | None, Parameter(help="The address of a Ray cluster to run on.")] = None
-
-    def options(self, flags: LoopFlags, file: Path, *more: object) -> Options:
-        """The same command gets the same id, which is how it goes on after a stop."""
-        settings = {name: value for name, value in given(flags).items() if name not in _LIMITS}
-        derived = digest(str(file.resolve()), self.id_column, settings, *more)[:12]
-        return Options(self.concurrency, self.batch_id or derived, self.rpm, self.ray, redo_changed=not self.batch_id)
+def options_from(rows: BatchFlags, flags: LoopFlags, file: Path, *more: object) -> Options:
+    """The same command gets the same id, which is how it goes on after a stop."""
+    settings = {name: value for name, value in given(flags).items() if name not in _LIMITS}
+    batch_id = rows.batch_id or digest(str(file.resolve()), rows.id_column, settings, *more)[:12]
+    concurrency = Options.concurrency if rows.concurrency is None else rows.concurrency
+    return Options(concurrency, batch_id, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
 
 
 def show_estimate(estimate: Estimate, rows: int, flags: LoopFlags, json: bool) -> None:

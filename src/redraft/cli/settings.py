@@ -6,13 +6,14 @@ import tomllib
 import typing
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from redraft.cli.flags import CheckFlags, LoopFlags
+from redraft.cli.flags import BatchFlags, CheckFlags, LoopFlags
 from redraft.files import read_text
 
-F = TypeVar("F", bound=CheckFlags)
+F = TypeVar("F", CheckFlags, LoopFlags, BatchFlags)
 
 _FILE = "redraft.toml"
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
@@ -43,8 +44,10 @@ def parsed(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     return settings
 
 
+@cache
 def _kinds() -> dict[str, Any]:
-    return {name: typing.get_args(hint)[0] for name, hint in typing.get_type_hints(LoopFlags).items()}
+    hints = typing.get_type_hints(LoopFlags) | typing.get_type_hints(BatchFlags)
+    return {name: typing.get_args(hint)[0] for name, hint in hints.items()}
 
 
 def _from_environment() -> dict[str, Any]:
