@@ -5,6 +5,7 @@ import pytest
 
 import redraft
 from redraft import Budget, Loop, ModelError, checks
+from redraft.report.html import comparison_page
 from redraft.store.home import default_journal
 from redraft.testing import ScriptedModel, approve, cut_off, reject, tool_call
 
@@ -125,8 +126,6 @@ def test_report_writes_a_run_a_batch_and_one_run_of_it(cli, folder):
 
 
 def test_report_of_a_comparisons_runs_counts_each_call_once(cli, folder):
-    from redraft.report.html import comparison_page
-
     asked = []
     loop = Loop(lambda prompt: asked.append(prompt) or f"Rome {len(asked)}", PARIS, journal=default_journal())
     compared = redraft.compare(loop, [{"land": "France"}, {"land": "Italy"}], task="A city in {land}", batch_id="c")

@@ -51,12 +51,12 @@ def test_reply_that_was_cut_off_and_is_now_whole_is_fixed():
 @pytest.mark.parametrize(
     ("options", "replies", "said"),
     [
-        ({"budget": Budget(calls=0)}, [], "The budget ran out"),
-        ({}, ["Rome"], "The model failed"),
+        ({"budget": Budget(calls=0)}, [], "could pass the budget"),
+        ({}, ["Rome"], "was asked for one more"),
         ({"checks": lambda draft: 1 / 0}, ["Rome"], "ZeroDivisionError"),
         ({"max_attempts": 1}, [""], "The reply was empty."),
         ({"max_attempts": 1}, ["\ud800 \x1b[31m \u202e"], r"\ud800 \x1b[31m \u202e"),
-        ({"max_attempts": 40, "strategy": "resample"}, [str(n) for n in range(40)], "Not passed after 40 attempts"),
+        ({"max_attempts": 40, "strategy": "resample"}, [str(n) for n in range(40)], "Attempt 40"),
         ({"strategy": "reflexion"}, ["Rome", "Think of France", "Paris"], "Think of France"),
     ],
 )
