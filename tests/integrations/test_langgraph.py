@@ -38,10 +38,11 @@ def test_graph_of_messages_is_revised_and_its_models_counted():
     assert (result.output, len(result.attempts), result.usage.input_tokens) == ("Paris", 2, 14)
 
 
-def test_attempts_leave_nothing_in_a_graphs_checkpointer():
+@pytest.mark.parametrize("piped", [False, True])
+def test_attempts_leave_nothing_in_a_graphs_checkpointer(piped):
     saver = InMemorySaver()
     graph = chat_graph("Rome", "Paris", checkpointer=saver)
-    assert Loop(graph, PARIS).run("Name a city").passed
+    assert Loop(graph | (lambda state: state["messages"][-1]) if piped else graph, PARIS).run("Name a city").passed
     assert not list(saver.list(None)) and graph.checkpointer is saver
 
 

@@ -21,9 +21,7 @@ _MEMO_FIELDS = {"content", "additional_kwargs", "response_metadata", "tool_calls
 
 class RunnableBackend(ForeignBackend):
     def __init__(self, runnable: Any, pricing: Pricing) -> None:
-        self._is_graph = is_instance(runnable, "langgraph.pregel", "Pregel")
-        # Each attempt starts afresh, and none may land in one of the user's saved threads.
-        self._runnable = runnable.copy({"checkpointer": False}) if self._is_graph else runnable
+        self._runnable = _without_checkpointers(runnable)
         self._pricing = pricing
         inner = _unbound(runnable)
         is_chat = isinstance(inner, BaseChatModel)
@@ -43,7 +41,7 @@ class RunnableBackend(ForeignBackend):
             runnable = runnable.bind_tools(list(map(_definition, request.tools)))
         # Merged, so that the callbacks of a graph around this loop still hear of the call.
         output = await runnable.ainvoke(given, merge_configs(ensure_config(), {"callbacks": [meter]}))
-        reply, used = _reply(reply_in(output, given, is_graph=self._is_graph)), meter.usage()
+        reply, used = _reply(reply_in(output, given, is_graph=_is_graph(runnable))), meter.usage()
         return replace(
             reply,
             finish=meter.finish if reply.finish == "whole" else reply.finish,
@@ -71,6 +69,17 @@ def _reply(output: Any) -> Reply:
 def _definition(tool: Tool) -> dict[str, Any]:
     function = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
     return {"type": "function", "function": function}
+
+
+def _is_graph(runnable: Any) -> bool:
+    return is_instance(runnable, "langgraph.pregel", "Pregel")
+
+
+def _without_checkpointers(runnable: Any) -> Any:
+    """Each attempt starts afresh, and none may land in one of the user's saved threads."""
+    if isinstance(runnable, RunnableSequence):
+        return RunnableSequence(*map(_without_checkpointers, runnable.steps), name=runnable.name)
+    return runnable.copy({"checkpointer": False}) if _is_graph(runnable) else runnable
 
 
 def _unbound(runnable: Any) -> Any:
