@@ -61,7 +61,6 @@ def otlp(monkeypatch):
     exporter = OTLPSpanExporter(f"http://127.0.0.1:{receiver.server_port}/v1/traces")
     provider.add_span_processor(BatchSpanProcessor(exporter))
     monkeypatch.setattr(trace, "_TRACER_PROVIDER", provider)  # The public setter works once in a process.
-    monkeypatch.setattr("redraft.driver.Tracer", current_tracer, raising=False)
 
     def spans():
         assert provider.force_flush()

@@ -108,6 +108,17 @@ def test_show_and_report_explain_a_run_whose_model_failed_at_once(cli, folder):
     assert "The model failed" in (folder / "r.html").read_text(encoding="utf-8")
 
 
+def test_show_and_report_tell_of_an_action_that_waits(cli, folder):
+    def send(draft):
+        raise AssertionError("Nobody approved")
+
+    redraft.Pipeline(journaled("Paris"), [redraft.Action(send, risky=True)]).run("Name a city", run_id="r1")
+    shown = steady(cli("show", "r1").stdout)
+    assert "── plan\n" in shown and "Action send: waiting\nIts status is now awaiting_approval." in shown
+    cli("report", "r1", "--out", "r.html")
+    assert "An action awaits approval" in (folder / "r.html").read_text(encoding="utf-8")
+
+
 def test_show_prints_no_escape_code(cli):
     journaled("\x1b[2J", every=lambda draft: [draft], max_attempts=1).run("\x1b]0;title\x07", run_id="r1")
     shown = cli("show", "r1").stdout

@@ -11,6 +11,7 @@ from redraft.core.usage import Usage, total
 from redraft.report.plain import closing_lines
 from redraft.report.tree import tree
 from redraft.report.wording import printable
+from redraft.store.approvals import records
 from redraft.store.history import ids_named, live_status
 from redraft.store.journal import Entry, find, get
 
@@ -21,11 +22,12 @@ def show(run_id: RunId, /, *, journal: JournalFile = None, json: Json = False) -
             raise ValueError(f"{run_id} is a batch. Show one of its runs, such as {runs[0]}, or use `redraft report`.")
         entry = get(database, run_id)
         result, status = result_so_far(entry), live_status(database, run_id, entry.status)
+        actions = [f"Action {record.action}: {record.state}" for record in records(entry)]
     if json:
         steps = [_fields(step) for step in entry.steps if step.kind != "hold"]
         put_json({**result.to_dict(), "status": status, "steps": steps})
         return 0
-    closing = [*closing_lines(result), *([f"Its status is now {status}."] if status != result.status else [])]
+    closing = [*closing_lines(result), *actions, *([f"Its status is now {status}."] if status != result.status else [])]
     parts = [f"Task: {entry.task}", tree(result, entry.steps), "\n".join(closing), result.output]
     put(printable("\n\n".join(filter(None, parts))))
     return 0

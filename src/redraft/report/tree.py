@@ -98,7 +98,7 @@ def _label(node: _Node) -> str:
 
 def _step_label(step: Step) -> str:
     facts, outcome = [f"{step.seconds:.1f}s"], ""
-    doing = f"{step.kind} {step.name}"
+    doing = step.kind if step.name == step.kind else f"{step.kind} {step.name}"
     if step.kind in ("call", "loop"):
         doing = _DOINGS.get(step.role, step.role)
         facts.append(step.name)
