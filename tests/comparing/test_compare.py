@@ -94,9 +94,10 @@ def test_command_prints_json_and_resumes_with_no_call(cli, server, folder):
     data = json.loads(cli(*command, "--holdout", "contains={secret}", "--json").stdout)
     assert list(data["strategies"]) == ["single", "adaptive", "revise", "resample", "reflexion"]
     assert (data["strategies"]["adaptive"]["solved"], data["scored_by"]) == (14, "holdout")
-    calls, again = len(server.requests), cli(*command)
+    calls, again = len(server.requests), cli(*command, "--out", "page.html")
     assert (again.returncode, len(server.requests)) == (0, calls)
     assert "Use adaptive, with --max-attempts 2." in again.stdout
+    assert "Use adaptive, with --max-attempts 2." in (folder / "page.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ import pytest
 from pydantic import BaseModel
 
 from redraft import Loop, Model, checks
-from redraft.models.clients import connect
 from redraft.models.provider import Target
 from redraft.testing import ScriptedModel, approve, reject, tool_call
-from tests.server import Fail, Say
+from tests.server import Fail, Raw, Say
 
 BOTH = pytest.mark.parametrize("name", ["openai:m", "anthropic:m"])
 OK = [checks.contains("ok")]
@@ -44,11 +43,36 @@ def test_temperature_reaches_anthropic_when_it_is_given(server):
     )
 
 
-def test_openai_with_no_base_url_uses_the_responses_api():
-    async def client():
-        return connect(Target("openai", "gpt-5-mini", None, "key", 1)).client
+def response(*output, **fields):
+    usage = {"input_tokens": 9, "output_tokens": 4, "total_tokens": 13}
+    body = {"id": "r", "object": "response", "created_at": 1, "model": "m", "status": "completed", "usage": usage}
+    return Raw(body | {"output": output} | fields)
 
-    assert type(asyncio.run(client())).__name__ == "OpenAIResponsesModel"
+
+def message(text):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": content}
+
+
+def test_openai_with_no_base_url_speaks_the_responses_api(server, monkeypatch):
+    # The SDK still finds the scripted server in the environment.
+    target = Target("openai", "gpt-5.4-mini", None, f"key-{server.server_port}", 60)
+    monkeypatch.setattr("redraft.models.provider.ProviderBackend._remote", lambda self: target)
+    server.script(
+        response(
+            {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"},
+            {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "stock", "arguments": '{"item": "nails"}'},
+        ),
+        response(message("ok, but"), status="incomplete", incomplete_details={"reason": "max_output_tokens"}),
+        response(message("ok: 41")),
+        response(message(approve())),
+    )
+    result = Loop("openai:gpt-5.4-mini", [*OK, "Is right"], tools=[stock]).run("How many nails?")
+    assert ([attempt.finish for attempt in result.attempts], result.output) == (["cut_off", "whole"], "ok: 41")
+    assert ({request.path for request in server.requests}, result.usage.input_tokens) == ({"/v1/responses"}, 36)
+    _, reasoning, _, answered = server.requests[1].body["input"]
+    assert (reasoning["encrypted_content"], answered["output"]) == ("sealed", '{"count":41}')
+    assert server.requests[3].body["text"]["format"]["strict"]
 
 
 def test_another_provider_works_by_name_with_its_own_retries_off(server, short_waits):

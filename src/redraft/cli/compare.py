@@ -1,5 +1,6 @@
 """`redraft compare`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -15,6 +16,8 @@ from redraft.cli.rows import DryRun, RowsFile, Task, options_from, progress, sho
 from redraft.cli.settings import parsed, with_settings
 from redraft.core.check import Check
 from redraft.core.threads import run_blocking
+from redraft.report.html import comparison_page
+from redraft.report.html_file import check_page_path, write_page
 from redraft.report.wording import dollars
 from redraft.store.home import default_journal
 
@@ -29,6 +32,7 @@ def compare(
         list[str] | None,
         Parameter(help="FLAG=VALUE: a check that scores the results and that no loop sees. Repeatable."),
     ] = None,
+    out: Annotated[Path | None, Parameter(help="Also write the comparison as an HTML page.")] = None,
     rows: BatchFlags | None = None,
     flags: LoopFlags | None = None,
     dry_run: DryRun = False,
@@ -36,6 +40,8 @@ def compare(
     quiet: Quiet = False,
 ) -> int:
     rows, flags, names = with_settings(rows or BatchFlags()), with_settings(flags or LoopFlags()), chosen(strategies)
+    if out is not None:
+        check_page_path(out)
     held_out = tuple(check for each in holdout or () for check in _held_out(each, flags))
     options = options_from(rows, flags, file, task, "compare", flags.max_attempts)
     plan = plan_for(loop_from(flags, default_journal(), will_call=not dry_run), file, task, rows.id_column, held_out)
@@ -54,6 +60,8 @@ def compare(
         put_json(comparison.to_dict())
     else:
         put(str(comparison))
+    if out is not None:
+        write_page(out, comparison_page(comparison.to_dict()))
     return 3 if comparison.errors else 0
 
 

@@ -1,6 +1,7 @@
 """Crossing between blocking and async code, in both directions."""
 
 import asyncio
+import atexit
 import contextvars
 import inspect
 import os
@@ -64,6 +65,12 @@ def _background_loop() -> asyncio.AbstractEventLoop:
             loops.append(asyncio.new_event_loop())
             threading.Thread(target=loops[depth].run_forever, name="redraft", daemon=True).start()
         return loops[depth]
+
+
+@atexit.register
+def _close_connections() -> None:
+    for loop in _background.get(os.getpid(), []):
+        wait([asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop)], timeout=1)
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:

@@ -1,0 +1,30 @@
+"""The command reference, made from the command's own definitions."""
+
+from pathlib import Path
+
+from tests.public_api import arguments_of, commands
+
+PAGE = Path(__file__).parents[1] / "docs" / "command-reference.md"
+SHARED_GROUPS = ("Checks", "Model", "Loop", "Batch")
+
+
+def reference():
+    parts = ["# Command reference\n\nMade by `scripts/refresh`. [The command](command.md) has settings and exit codes."]
+    shared = {group: {} for group in SHARED_GROUPS}
+    for name, command in commands():
+        own, takes = {}, set()
+        for argument in arguments_of(command):
+            if argument.show and not argument.children:
+                group = next((each.name for each in argument.parameter.group if each.name in shared), None)
+                takes.add(group)
+                shared.get(group, own)[", ".join(f"`{each}`" for each in argument.names)] = argument.parameter.help
+        links = ", ".join(f"[{group}](#{group.lower()}-flags)" for group in SHARED_GROUPS if group in takes)
+        parts += [f"## {name}", command.help.strip() + (f" It also takes the flags for {links}." if links else "")]
+        parts += [_table(own)] if own else []
+    for group, flags in shared.items():
+        parts += [f"## {group} flags", _table(flags)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(rows):
+    return "\n".join(["| Argument | Meaning |", "|---|---|", *(f"| {name} | {text} |" for name, text in rows.items())])
