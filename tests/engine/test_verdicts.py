@@ -26,6 +26,7 @@ def judged(reply, draft="A draft", check="Is specific"):
         '{"pass": false, "pass": true}',
         '{"problems": [], "fix": "", "pass": true',
         '{"criteria": [{"problems": [], "pass": true}, {"problems": ["wro',
+        f'{{"problems": [wrong], "pass": false}} {PASS}',
         f"<think>{PASS}",
         f"{PASS} or rather {FAIL}",
         cut_off(PASS),
@@ -41,7 +42,14 @@ def test_doubtful_reply_is_a_check_error_and_never_a_pass(reply):
 
 @pytest.mark.parametrize(
     "form",
-    ["%s", "```json\n%s\n```", "My verdict {as asked}: %s. Thanks!", "<think>OTHER</think>%s", "OTHER</think>\n%s"],
+    [
+        "%s",
+        "```json\n%s\n```",
+        "My verdict {as asked}: %s. Thanks!",
+        'It should look like {"name": ...}. %s',
+        "<think>OTHER</think>%s",
+        "OTHER</think>\n%s",
+    ],
 )
 @pytest.mark.parametrize(("real", "other"), [(PASS, FAIL), (FAIL, PASS)])
 def test_real_verdict_is_read_through_fences_prose_and_thoughts(form, real, other):

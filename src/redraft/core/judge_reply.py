@@ -8,6 +8,7 @@ from typing import Any
 from redraft.core.verdict import Verdict
 
 _OPENING = re.compile(r'\{\s*"')
+_BRACES = re.compile(r"[{}]")
 _END_OF_THOUGHT = re.compile(r"</(?:think|thinking)>", re.IGNORECASE)
 _START_OF_THOUGHT = re.compile(r"\s*<(?:think|thinking)>", re.IGNORECASE)
 
@@ -47,13 +48,24 @@ def _objects(text: str, draft: str) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             fields, position = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
-            broken = text[opening.start() : max(error.pos, opening.end())]
-            # A verdict inside a broken object is only a part of what the judge meant to say.
-            if _squeezed(broken) not in _squeezed(draft):
+            end = _closing_brace(text, opening.start())
+            broken = text[opening.start() : end or max(error.pos, opening.end())]
+            # Prose may sketch or quote JSON. But a verdict in a broken object is only part of what was meant.
+            sketch = end is not None and '"pass"' not in broken
+            if not sketch and _squeezed(broken) not in _squeezed(draft):
                 raise
             position = opening.start() + len(broken)
         else:
             yield text[opening.start() : position], fields
+
+
+def _closing_brace(text: str, start: int) -> int | None:
+    depth = 0
+    for brace in _BRACES.finditer(text, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return brace.end()
+    return None
 
 
 def _one_verdict_only(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
