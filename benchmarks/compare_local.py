@@ -1,6 +1,6 @@
 """Is reflection worth it for the embedded model? `compare` on HumanEval or IFEval.
 
-The order of the tasks is fixed by a seed before any run. Tasks are taken in that order until the time is up,
+The order of the tasks is fixed by a seed before any run. Tasks are taken in that order until the CPU time is up,
 and the one in hand is finished. Run it again after a stop and it goes on, with the time used so far counted.
 """
 
@@ -54,7 +54,7 @@ def main(name, model, minutes):
     def on_the_first(count):
         return compare(loop, tasks[:count], template, holdout=holdout, concurrency=1, batch_id=model, id_column="id")
 
-    while state["seconds"] < minutes * 60 and state["tasks"] < len(tasks):
+    while state["cpu"] < minutes * 60 and state["tasks"] < len(tasks):
         began, cpu = time.monotonic(), time.process_time()
         on_the_first(state["tasks"] + 1)
         state["tasks"] += 1

@@ -57,6 +57,7 @@ def test_score_outside_its_range_is_a_check_error(returned):
         (checks.contains("a", "b"), "a b", 1),
         (checks.contains("a", "B"), "a b", 0.5),
         (checks.contains("B", ignore_case=True), "a b", 1),
+        (checks.contains("caf\u00e9"), "cafe\u0301", 1),
         (checks.contains("a.c"), "abc", 0),
         (checks.excludes("cat", "dog"), "catalog", 0.5),
         (checks.excludes("cat", whole_words=True), "catalog", 1),

@@ -52,7 +52,7 @@ class JsonSchema(JsonCheck):
             self._schema = json.loads(json.dumps(json_schema))
             self._validator().check_schema(self._schema, format_checker=None)
         except SchemaError as error:
-            raise ValueError(f"The schema is wrong at {_path(error.path)}: {shorten(error.message, 300)}.") from None
+            raise ValueError(f"The schema is wrong at {_explain(error)}.") from None
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The schema is not a JSON Schema: {error}.") from None
 

@@ -1,6 +1,7 @@
 """Checks on the text itself: what it holds, and how long it is."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,8 @@ class Phrases(Check):
         return Verdict(problems, 1 - len(problems) / len(self.texts))
 
     def _count(self, text: str, draft: str) -> int:
+        # An accent may be typed as part of its letter or after it, and both look the same.
+        text, draft = (unicodedata.normalize("NFC", each) for each in (text, draft))
         pattern = rf"(?<!\w){re.escape(text)}(?!\w)" if self.whole_words else re.escape(text)
         return len(re.findall(pattern, draft, re.IGNORECASE if self.ignore_case else 0))
 
