@@ -1,0 +1,1 @@
+"""redraft beside its peers, on one job and one scripted server: `python -m benchmarks.peers`. Unix only."""

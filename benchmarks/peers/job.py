@@ -1,0 +1,18 @@
+"""The job that every library gets: a draft, a rejection, a revision and an approval."""
+
+MODEL = "gpt-4.1-mini"
+MOST_ATTEMPTS = 3
+IN_FLIGHT = 50
+LATENCY = 0.1
+TASK = (
+    "Write a summary of last night's outage of the payments service for our customers. Say what broke, "
+    "how long it lasted, who was affected and what we will now do to avoid a repeat."
+)
+RUBRIC = "Names a concrete next step, with a date"
+PROBLEM = "The summary promises improvements but names no step and no date."
+FIX = "Say which change ships, and when."
+
+_BODY = "Card payments failed for some customers while a database was moved, and queued orders went through later. "
+NEXT_STEP = "Automatic failover ships on 3 March."
+DRAFT = f"{_BODY * 15:.1509}."
+REVISION = f"{NEXT_STEP} {_BODY * 15}"[:1509] + "."

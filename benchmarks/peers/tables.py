@@ -1,0 +1,71 @@
+"""The figures as Markdown. Each ratio is taken within a round, and the median over the rounds is shown."""
+
+from statistics import median
+
+from .job import IN_FLIGHT, LATENCY
+from .measuring import COMMANDS, ENTRANTS, IMPORTS, JOURNALED, REDRAFT, SDK, Bench
+
+
+def report(bench: Bench) -> str:
+    return "\n\n".join([_job(bench), _start_up(bench), _targets(bench)])
+
+
+def _ratio(bench: Bench, measure: str, who: object) -> float:
+    baseline = bench.rounds[measure, "import openai" if measure == "start" else SDK]
+    return median(figure / base for figure, base in zip(bench.rounds[measure, who], baseline, strict=True))
+
+
+def _job(bench: Bench) -> str:
+    def cell(measure: str, entrant: object, scale: int, unit: str) -> str:
+        absolute = f" ({median(bench.rounds[measure, entrant]) * scale:.3g}{unit})" if entrant == SDK else ""
+        return f"{_ratio(bench, measure, entrant):.2f}{absolute}"
+
+    header = ["", "Calls", "Characters sent", "CPU a call, sync", "CPU a call, async", "Tasks a second"]
+    rows = [
+        [
+            entrant.title,
+            str(bench.sent[entrant]["calls"]),
+            f"{bench.sent[entrant]['characters']:,}",
+            cell("sync", entrant, 1000, " ms"),
+            cell("async", entrant, 1000, " ms"),
+            cell("rate", entrant, 1, ""),
+        ]
+        for entrant in ENTRANTS
+    ]
+    return _table(header, rows)
+
+
+def _start_up(bench: Bench) -> str:
+    rows = [
+        [f"`{name}`", f"{_ratio(bench, 'start', name):.2f}", f"{median(bench.rounds['start', name]) * 1000:.0f}"]
+        for name in [*IMPORTS, *COMMANDS]
+    ]
+    return _table(["A whole process", "CPU, as a share", "ms"], rows)
+
+
+def _targets(bench: Bench) -> str:
+    sent, flight = bench.sent[REDRAFT], f"Tasks a second, {IN_FLIGHT} in flight at {LATENCY * 1000:.0f} ms"
+    targets = [
+        ("Calls", "at most", 4, sent["calls"]),
+        ("Calls that hold the task", "at least", sent["calls"], sent["with_task"]),
+        ("Characters sent", "at most", 7500, sent["characters"]),
+        ("CPU a call, sync", "at most", 1.8, _ratio(bench, "sync", REDRAFT)),
+        ("CPU a call, async", "at most", 1.8, _ratio(bench, "async", REDRAFT)),
+        ("CPU a call with the journal, sync", "at most", 2.2, _ratio(bench, "sync", JOURNALED)),
+        ("CPU a call with the journal, async", "at most", 2.2, _ratio(bench, "async", JOURNALED)),
+        (flight, "at least", 0.7, _ratio(bench, "rate", REDRAFT)),
+        ("`import redraft`", "at most", 0.2, _ratio(bench, "start", "import redraft")),
+        ("`redraft --help`", "at most", 0.5, _ratio(bench, "start", COMMANDS[0])),
+        ("`redraft check` with text checks", "at most", 0.5, _ratio(bench, "start", COMMANDS[1])),
+    ]
+    rows = []
+    for name, side, bound, figure in targets:
+        met = figure <= bound if side == "at most" else figure >= bound
+        shown = f"{figure:.2f}" if isinstance(figure, float) else f"{figure:,}"
+        rows.append([name, f"{side} {bound:,}", shown, "met" if met else "**missed**"])
+    return _table(["redraft", "Target", "Measured", ""], rows)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
