@@ -16,3 +16,19 @@ _BODY = "Card payments failed for some customers while a database was moved, and
 NEXT_STEP = "Automatic failover ships on 3 March."
 DRAFT = f"{_BODY * 15:.1509}."
 REVISION = f"{NEXT_STEP} {_BODY * 15}"[:1509] + "."
+
+# The rest is for the two loops that have no library to write their prompts.
+_FIELDS = {
+    "problems": {"type": "array", "items": {"type": "string"}},
+    "fix": {"type": "string"},
+    "pass": {"type": "boolean"},
+}
+VERDICT_SCHEMA = {"type": "object", "properties": _FIELDS, "required": [*_FIELDS], "additionalProperties": False}
+
+
+def judging(task: str, draft: str) -> str:
+    return f"Judge the draft.\n\nTask:\n{task}\n\nRubric:\n{RUBRIC}\n\nDraft:\n{draft}"
+
+
+def revising(task: str, draft: str, verdict: dict) -> str:
+    return f"{task}\n\nYour draft:\n{draft}\n\nRevise it: {' '.join(verdict['problems'])} {verdict['fix']}"

@@ -12,27 +12,29 @@ from .environments import program, variables
 from .job import DRAFT, IN_FLIGHT, LATENCY
 from .server import Server
 
-CPU_ROUNDS, CPU_TASKS = 15, 10
+CPU_ROUNDS, CPU_TASKS = 9, 20
 FLIGHT_ROUNDS, FLIGHT_TASKS = 3, 3 * IN_FLIGHT
 START_ROUNDS = 5
 
 
 class Entrant(NamedTuple):
     title: str
+    module: str
     library: str
     journal: bool = False
 
 
-SDK = Entrant("Loop on the OpenAI SDK", "sdk")
-REDRAFT = Entrant("redraft", "redraft")
-JOURNALED = Entrant("redraft with its journal", "redraft", journal=True)
+SDK = Entrant("Loop on the OpenAI SDK", "with_sdk", "sdk")
+REDRAFT = Entrant("redraft", "with_redraft", "redraft")
+JOURNALED = Entrant("redraft with its journal", "with_redraft", "redraft", journal=True)
 ENTRANTS = [
     SDK,
+    Entrant("The same on `pydantic_ai.direct`", "with_direct", "pydantic_ai"),
     REDRAFT,
     JOURNALED,
-    Entrant("`dspy.Refine`", "dspy"),
-    Entrant("Pydantic AI agent", "pydantic_ai"),
-    Entrant("PraisonAI", "praisonai"),
+    Entrant("`dspy.Refine`", "with_dspy", "dspy"),
+    Entrant("Pydantic AI agent", "with_pydantic_ai", "pydantic_ai"),
+    Entrant("PraisonAI", "with_praisonai", "praisonai"),
 ]
 
 # Most of these libraries import lazily, so a bare import is shown beside one of the names that the job needs.
@@ -98,7 +100,7 @@ class Bench:
         environment = variables(self.home, self.server.url)
         if entrant.journal:
             environment["JOURNAL"] = str(self.home / f"{style}.db")
-        command = [program(entrant.library), "-m", f"{__package__}.worker", f"with_{entrant.library}", style]
+        command = [program(entrant.library), "-m", f"{__package__}.worker", entrant.module, style]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
         def order(tasks: int, at_once: int = 1, latency: float = 0.0) -> tuple[float, float, Counter]:
