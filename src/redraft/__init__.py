@@ -1,21 +1,7 @@
 """Make a model's output pass your checks, and learn whether that was worth the cost."""
 
-from redraft import checks
-from redraft.batch.comparing.comparison import Comparison
-from redraft.batch.comparing.run import acompare, compare
-from redraft.batch.run import arun_batch, run_batch
-from redraft.core.attempt import Attempt
-from redraft.core.budget import Budget
-from redraft.core.errors import JournalError, ModelError
-from redraft.core.events import Event
-from redraft.core.result import Result
-from redraft.core.usage import Usage
-from redraft.core.verdict import Verdict
-from redraft.evaluation import aevaluate, evaluate
-from redraft.loop import Loop
-from redraft.models.model import Model
-from redraft.pipeline import Action, Outcome, Pending, Pipeline
-from redraft.store.lessons import Lesson, Lessons
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = [
     "Action",
@@ -43,3 +29,53 @@ __all__ = [
     "evaluate",
     "run_batch",
 ]
+
+# Each name is imported at its first use, so that nobody waits for the parts that they leave alone.
+_HOMES = {
+    "batch.comparing.comparison": ["Comparison"],
+    "batch.comparing.run": ["acompare", "compare"],
+    "batch.run": ["arun_batch", "run_batch"],
+    "core.attempt": ["Attempt"],
+    "core.budget": ["Budget"],
+    "core.errors": ["JournalError", "ModelError"],
+    "core.events": ["Event"],
+    "core.result": ["Result"],
+    "core.usage": ["Usage"],
+    "core.verdict": ["Verdict"],
+    "evaluation": ["aevaluate", "evaluate"],
+    "loop": ["Loop"],
+    "models.model": ["Model"],
+    "pipeline": ["Action", "Outcome", "Pending", "Pipeline"],
+    "store.lessons": ["Lesson", "Lessons"],
+}
+
+if TYPE_CHECKING:
+    from redraft import checks
+    from redraft.batch.comparing.comparison import Comparison
+    from redraft.batch.comparing.run import acompare, compare
+    from redraft.batch.run import arun_batch, run_batch
+    from redraft.core.attempt import Attempt
+    from redraft.core.budget import Budget
+    from redraft.core.errors import JournalError, ModelError
+    from redraft.core.events import Event
+    from redraft.core.result import Result
+    from redraft.core.usage import Usage
+    from redraft.core.verdict import Verdict
+    from redraft.evaluation import aevaluate, evaluate
+    from redraft.loop import Loop
+    from redraft.models.model import Model
+    from redraft.pipeline import Action, Outcome, Pending, Pipeline
+    from redraft.store.lessons import Lesson, Lessons
+else:  # Hidden from type checkers, which would then accept a misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name == "checks":
+            return import_module("redraft.checks")
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"redraft.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'redraft' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
