@@ -1,7 +1,6 @@
 """The one adapter: our request goes out through `pydantic_ai.direct`, and comes back as our reply."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from pydantic_ai import direct
@@ -72,13 +71,12 @@ def _parameters(request: Request, connection: Connection, target: "Target") -> M
         ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=dict(tool.parameters))
         for tool in request.tools
     ]
-    parameters = ModelRequestParameters(function_tools=tools)
     # On a local server the schema's grammar would leave no way to call a tool.
     allowed = connection.takes_schemas and not (tools and target.base_url)
     if request.schema and allowed and connection.client.profile.get("supports_json_schema_output"):
         output = OutputObjectDefinition(dict(request.schema), name="reply", strict=True)
-        return replace(parameters, output_mode="native", output_object=output)
-    return parameters
+        return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=output)
+    return ModelRequestParameters(function_tools=tools)
 
 
 def _messages(messages: Sequence[Message], *, mark_cache: bool) -> list[wire.ModelMessage]:
