@@ -19,6 +19,7 @@ def measure() -> None:
         bench = Bench(server, Path(home))
         bench.start_up()
         bench.run_job()
+        bench.profile()
     print(report(bench))
     print(
         f"\nPython {platform.python_version()} on {os.cpu_count()} CPUs. "

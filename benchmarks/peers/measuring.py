@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,9 @@ from .environments import program, variables
 from .job import DRAFT, IN_FLIGHT, LATENCY
 from .server import Server
 
-CPU_ROUNDS, CPU_TASKS = 9, 20
-FLIGHT_ROUNDS, FLIGHT_TASKS = 3, 3 * IN_FLIGHT
-START_ROUNDS = 5
+CPU_ROUNDS, CPU_TASKS = 15, 15
+FLIGHT_ROUNDS, FLIGHT_TASKS = 3, 4 * IN_FLIGHT
+START_ROUNDS = 3
 
 
 class Entrant(NamedTuple):
@@ -52,31 +53,39 @@ IMPORTS = {
 COMMANDS = ["redraft --help", "redraft check draft.txt --max-words 300 --contains Card --regex database"]
 
 
+class Done(NamedTuple):
+    cpu: float
+    wall: float
+    counts: Counter
+
+    @property
+    def cpu_a_call(self) -> float:
+        return self.cpu / self.counts["calls"]
+
+
+Order = Callable[..., Done]
+
+
 class Bench:
     def __init__(self, server: Server, home: Path) -> None:
         self.server, self.home = server, home
-        self.sent: dict[Entrant, Counter] = {}
+        self.sent: dict[tuple[str, Entrant], Counter] = {}
+        self.shares: dict[Entrant, dict[str, float]] = {}
         self.rounds: dict[tuple, list[float]] = defaultdict(list)
         """By measure and by who was measured, a figure for each round."""
 
     def run_job(self) -> None:
         with ExitStack() as stack:
-            styles = [(entrant, style) for style in ("sync", "async") for entrant in ENTRANTS]
-            workers = {each: stack.enter_context(self._worker(*each)) for each in styles}
-            for (entrant, style), order in workers.items():
-                order(CPU_TASKS)  # To warm up.
-                if style == "sync":
-                    self.sent[entrant] = order(1)[2]
-            for _ in range(CPU_ROUNDS):
-                for (entrant, style), order in workers.items():
-                    cpu, _, counts = order(CPU_TASKS)
-                    self.rounds[style, entrant].append(cpu / counts["calls"])
-            for entrant in ENTRANTS:
-                workers[entrant, "async"](IN_FLIGHT, IN_FLIGHT, LATENCY)  # To open the connections.
-            for _ in range(FLIGHT_ROUNDS):
-                for entrant in ENTRANTS:
-                    _, wall, _ = workers[entrant, "async"](FLIGHT_TASKS, IN_FLIGHT, LATENCY)
-                    self.rounds["rate", entrant].append(FLIGHT_TASKS / wall)
+            styles = [(style, entrant) for style in ("sync", "async") for entrant in ENTRANTS]
+            workers = {(style, entrant): stack.enter_context(self._worker(entrant, style)) for style, entrant in styles}
+            self._one_at_a_time(workers)
+            self._many_in_flight({entrant: workers["async", entrant] for entrant in ENTRANTS})
+
+    def profile(self) -> None:
+        command = [program("redraft"), "-m", f"{__package__}.shares"]
+        for entrant in (REDRAFT, JOURNALED):
+            output = subprocess.check_output(command, cwd=self.home, env=self._variables(entrant, "profile"))
+            self.shares[entrant] = json.loads(output)
 
     def start_up(self) -> None:
         (self.home / "draft.txt").write_text(DRAFT)
@@ -88,6 +97,28 @@ class Bench:
             for name, command in commands.items():
                 self.rounds["start", name].append(self._cpu_of(command))
 
+    def _one_at_a_time(self, workers: dict[tuple[str, Entrant], Order]) -> None:
+        for (style, entrant), order in workers.items():
+            order(CPU_TASKS)  # To warm up.
+            self.sent[style, entrant] = order(1).counts
+        for _ in range(CPU_ROUNDS):
+            for (style, entrant), order in workers.items():
+                self.rounds[style, entrant].append(order(CPU_TASKS).cpu_a_call)
+
+    def _many_in_flight(self, workers: dict[Entrant, Order]) -> None:
+        for order in workers.values():
+            order(IN_FLIGHT, IN_FLIGHT, LATENCY)  # To open the connections.
+        for _ in range(FLIGHT_ROUNDS):
+            for entrant, order in workers.items():
+                done = order(FLIGHT_TASKS, IN_FLIGHT, LATENCY)
+                self.rounds["in flight", entrant].append(done.cpu_a_call)
+                self.rounds["rate", entrant].append(FLIGHT_TASKS / done.wall)
+        self.server.reset()
+
+    def _variables(self, entrant: Entrant, name: str) -> dict[str, str]:
+        journal = {"JOURNAL": str(self.home / f"{name}.db")} if entrant.journal else {}
+        return variables(self.home, self.server.url) | journal
+
     def _cpu_of(self, command: list[str]) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         environment = variables(self.home, self.server.url)
@@ -96,19 +127,16 @@ class Bench:
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     @contextmanager
-    def _worker(self, entrant: Entrant, style: str):
-        environment = variables(self.home, self.server.url)
-        if entrant.journal:
-            environment["JOURNAL"] = str(self.home / f"{style}.db")
+    def _worker(self, entrant: Entrant, style: str) -> Iterator[Order]:
         command = [program(entrant.library), "-m", f"{__package__}.worker", entrant.module, style]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
-        def order(tasks: int, at_once: int = 1, latency: float = 0.0) -> tuple[float, float, Counter]:
+        def order(tasks: int, at_once: int = 1, latency: float = 0.0) -> Done:
             self.server.reset(latency)
             print(json.dumps([tasks, at_once]), file=process.stdin, flush=True)
             if not (answer := process.stdout.readline()):
                 raise SystemExit(f"{entrant.title} ({style}) failed. Its error is above.")
-            return *json.loads(answer), self.server.reset()
+            return Done(*json.loads(answer), self.server.reset())
 
-        with subprocess.Popen(command, cwd=self.home, env=environment, **pipes) as process:
+        with subprocess.Popen(command, cwd=self.home, env=self._variables(entrant, style), **pipes) as process:
             yield order

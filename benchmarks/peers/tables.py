@@ -3,11 +3,11 @@
 from statistics import median
 
 from .job import IN_FLIGHT, LATENCY
-from .measuring import COMMANDS, ENTRANTS, IMPORTS, JOURNALED, REDRAFT, SDK, Bench
+from .measuring import COMMANDS, ENTRANTS, IMPORTS, JOURNALED, REDRAFT, SDK, Bench, Entrant
 
 
 def report(bench: Bench) -> str:
-    return "\n\n".join([_job(bench), _start_up(bench), _targets(bench)])
+    return "\n\n".join([_job(bench), _start_up(bench), _targets(bench), _shares(bench)])
 
 
 def _ratio(bench: Bench, measure: str, who: object) -> float:
@@ -16,23 +16,27 @@ def _ratio(bench: Bench, measure: str, who: object) -> float:
 
 
 def _job(bench: Bench) -> str:
-    def cell(measure: str, entrant: object, scale: int, unit: str) -> str:
-        absolute = f" ({median(bench.rounds[measure, entrant]) * scale:.3g}{unit})" if entrant == SDK else ""
-        return f"{_ratio(bench, measure, entrant):.2f}{absolute}"
+    def count(what: str, entrant: Entrant) -> str:
+        return " / ".join(dict.fromkeys(f"{bench.sent[style, entrant][what]:,}" for style in ("sync", "async")))
 
-    header = ["", "Calls", "Characters sent", "CPU a call, sync", "CPU a call, async", "Tasks a second"]
+    def ratio(measure: str, entrant: Entrant) -> str:
+        figure = median(bench.rounds[measure, entrant])
+        absolute = f"{figure:.0f}" if measure == "rate" else f"{figure * 1000:.1f} ms"
+        return f"1 ({absolute})" if entrant == SDK else f"{_ratio(bench, measure, entrant):.2f}"
+
+    counts = {"calls": "Calls", "characters": "Characters sent"}
+    ratios = {"sync": "CPU, sync", "async": "CPU, async", "in flight": "CPU, in flight", "rate": "Tasks a second"}
     rows = [
-        [
-            entrant.title,
-            str(bench.sent[entrant]["calls"]),
-            f"{bench.sent[entrant]['characters']:,}",
-            cell("sync", entrant, 1000, " ms"),
-            cell("async", entrant, 1000, " ms"),
-            cell("rate", entrant, 1, ""),
-        ]
+        [entrant.title, *(count(what, entrant) for what in counts), *(ratio(measure, entrant) for measure in ratios)]
         for entrant in ENTRANTS
     ]
-    return _table(header, rows)
+    return _table(["", *counts.values(), *ratios.values()], rows)
+
+
+def _shares(bench: Bench) -> str:
+    profiles = [bench.shares[REDRAFT], bench.shares[JOURNALED]]
+    rows = [[part, *(f"{shares.get(part, 0):.0%}" for shares in profiles)] for part in profiles[0] | profiles[1]]
+    return _table(["Share of redraft's CPU, async", "No journal", "Journal"], rows)
 
 
 def _start_up(bench: Bench) -> str:
@@ -44,7 +48,7 @@ def _start_up(bench: Bench) -> str:
 
 
 def _targets(bench: Bench) -> str:
-    sent, flight = bench.sent[REDRAFT], f"Tasks a second, {IN_FLIGHT} in flight at {LATENCY * 1000:.0f} ms"
+    sent, flight = bench.sent["sync", REDRAFT], f"Tasks a second, {IN_FLIGHT} in flight at {LATENCY * 1000:.0f} ms"
     targets = [
         ("Calls", "at most", 4, sent["calls"]),
         ("Calls that hold the task", "at least", sent["calls"], sent["with_task"]),
