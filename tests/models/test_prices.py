@@ -19,7 +19,7 @@ def listed_cost(provider, model, **tokens):
 )
 def test_every_listed_model_costs_exactly_what_the_table_says(read, written, cached, stored):
     compared = 0
-    for provider, model in ((provider.id, model.id) for provider in providers for model in provider.models):
+    for provider, model in ((each.id, entry.id) for each in providers for entry in each.models):
         if (ours := prices.cost(Model(f"{provider}:{model}"), read, written, cached, stored)) is not None:
             cache = {"cache_read_tokens": cached, "cache_write_tokens": stored}
             assert ours == float(listed_cost(provider, model, input_tokens=read, output_tokens=written, **cache)), model
