@@ -9,7 +9,9 @@ from collections import Counter
 
 from .job import TASK
 
-_TASKS = 300
+_TASKS = 100
+# By the wall clock, since a CPU timer ticks less often than a call is made.
+_TICK = 0.0002
 _PACKAGES = {
     "httpx2": "HTTP and the event loop",
     "openai": "The OpenAI SDK",
@@ -38,18 +40,19 @@ async def sample() -> dict[str, float]:
 
     def on_tick(_, frame) -> None:
         nonlocal last
-        # By the time that passed, since ticks during one long call into C arrive as one.
+        # Weighted by CPU time, so that waiting counts for nothing and a long call into C counts in full.
         spent = time.thread_time() - last
         seconds[part_at(frame)] += spent
+        signal.setitimer(signal.ITIMER_REAL, _TICK)
         last = time.thread_time()
 
     await arun(TASK)
     last = time.thread_time()
-    signal.signal(signal.SIGPROF, on_tick)
-    signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
+    signal.signal(signal.SIGALRM, on_tick)
+    signal.setitimer(signal.ITIMER_REAL, _TICK)
     for _ in range(_TASKS):
         await arun(TASK)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
     return {part: spent / seconds.total() for part, spent in seconds.most_common()}
 
 
