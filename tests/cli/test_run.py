@@ -212,3 +212,10 @@ def test_terminal_shows_each_attempt_live_and_no_escape_code_of_the_model(server
         assert part in screen
     assert "\x1b]0;" not in screen
     assert server.requests[0].body["stream"]
+
+
+def test_warning_from_a_library_is_one_line(cli, folder):
+    (folder / "noisy.py").write_text(
+        "import warnings\n\ndef check(draft):\n    warnings.warn('old model')\n    return True\n"
+    )
+    assert cli("check", "noisy.py", "--check", "noisy:check").stderr == "Warning: old model\n"

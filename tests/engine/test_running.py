@@ -116,3 +116,8 @@ def test_result_turns_into_json():
     stored = json.loads(json.dumps(result.to_dict()))
     assert (stored["output"], stored["status"], stored["run_id"], len(stored["attempts"])) == ("b", "passed", "r1", 2)
     assert stored["usage"]["cost"] == pytest.approx(sum(attempt.usage.cost for attempt in result.attempts))
+
+
+def test_result_shows_itself_in_a_notebook_with_its_markup_as_text():
+    page = Loop(ScriptedModel("<b>ok</b>"), [checks.contains("ok")]).run("Write")._repr_html_()
+    assert ("&lt;b&gt;ok" in page, "<b>ok" in page) == (True, False)

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from redraft.cli.console import INTERRUPTED, say
@@ -18,7 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Whatever the locale, a draft that is piped to a file arrives whole.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: say(f"Warning: {message}")
+            return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         say(f"redraft: {error} See --help.")
         return 2

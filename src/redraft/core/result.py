@@ -63,6 +63,11 @@ class Result:
             "warnings": list(self.warnings),
         }
 
+    def _repr_html_(self) -> str:
+        from redraft.report.html import run_fragment
+
+        return run_fragment(self)
+
 
 def result_from(stored: Mapping[str, Any]) -> Result:
     attempts = tuple(map(attempt_from, stored["attempts"]))
