@@ -17,10 +17,10 @@ REDRAFT = (sys.executable, "-m", "redraft")
 
 def test_piped_stdout_is_the_output_alone(cli, server):
     server.script("far too many words", "short \x1b[31m")
-    done = cli("run", "Write {x}", *MODEL, "--max-words", 2)
+    done = cli("run", "- Write {x}", *MODEL, "--max-words", 2)
     assert (done.returncode, done.stdout) == (0, "short \x1b[31m\n")
     assert "The draft has 4 words" in done.stderr
-    assert "Write {x}" in server.requests[0].text
+    assert "- Write {x}" in server.requests[0].text
 
 
 def test_draft_that_never_fits_the_schema_is_printed_unchanged_with_exit_1(cli, server, folder):
@@ -52,6 +52,7 @@ def test_errors_exit_3_with_no_traceback(cli, server, script, status):
     ("arguments", "told"),
     [
         (["run"], "TASK"),
+        (["run", "--jsno"], "no flag --jsno"),
         (["rnu", "x"], "run"),
         (["run", "x", "--max-attemps", "2"], "--max-attempts"),
         (["run", "x", "--max-attempts", "0"], "at least 1"),

@@ -232,7 +232,7 @@ def test_run_needs_no_langgraph(server, monkeypatch):
     server.script("Draft 1", "APPROVED")
     agent = ReflectionAgent(configs())
     assert agent.run(TASK) == "Draft 1"
-    with pytest.raises(ImportError, match=r"redraft\[langgraph\]"):
+    with pytest.raises(ImportError, match=r"pip install .*\[langgraph\]"):
         agent.build_graph()
 
 

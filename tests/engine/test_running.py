@@ -2,11 +2,12 @@ import asyncio
 import dataclasses
 import json
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from redraft import Budget, Loop, ModelError, checks
+from redraft import Budget, Loop, ModelError, checks, run_batch
 from redraft.testing import ScriptedModel, approve, reject
 
 
@@ -121,3 +122,11 @@ def test_result_turns_into_json():
 def test_result_shows_itself_in_a_notebook_with_its_markup_as_text():
     page = Loop(ScriptedModel("<b>ok</b>"), [checks.contains("ok")]).run("Write")._repr_html_()
     assert ("&lt;b&gt;ok" in page, "<b>ok" in page) == (True, False)
+
+
+def test_worker_that_exits_ends_its_own_call_and_later_runs_still_work():
+    loop = Loop(lambda prompt: sys.exit(7))
+    for start in (lambda: list(loop.stream("Write")), lambda: run_batch(loop, ["a"], task="{it}")):
+        with pytest.raises(SystemExit):
+            start()
+    assert Loop(ScriptedModel("ok"), [checks.contains("ok")]).run("Write").passed

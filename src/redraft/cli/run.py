@@ -29,7 +29,7 @@ from redraft.store.journal import Origin
 
 
 def run(
-    task: Annotated[str, Parameter(help="What to write. - reads it from standard input.")],
+    task: Annotated[str, Parameter(help="What to write. - reads it from standard input.", allow_leading_hyphen=True)],
     /,
     *,
     flags: LoopFlags | None = None,
@@ -41,6 +41,8 @@ def run(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
+    if re.fullmatch(r"--?\w\S*", task):  # A task may start with a hyphen, but this is a slip.
+        raise ValueError(f"There is no flag {task}, and no task was given. See --help.")
     words = None if then is None else words_of(then)
     task = read_input(task).strip() if task == "-" else task
     text = None if draft is None else read_input(draft)

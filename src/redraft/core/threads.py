@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -63,8 +64,15 @@ def _background_loop() -> asyncio.AbstractEventLoop:
         depth = loops.index(running) + 1 if running in loops else 0
         if depth == len(loops):
             loops.append(asyncio.new_event_loop())
-            threading.Thread(target=loops[depth].run_forever, name="redraft", daemon=True).start()
+            threading.Thread(target=_serve, args=(loops[depth],), name="redraft", daemon=True).start()
         return loops[depth]
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio stops a loop when a task raises one of these. It reaches whoever awaits that task all the same.
+        with suppress(KeyboardInterrupt, SystemExit):
+            loop.run_forever()
 
 
 @atexit.register

@@ -19,7 +19,7 @@ def compiled(run: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
     try:
         from langgraph.graph import END, START, StateGraph
     except ImportError:
-        raise ImportError('The graph needs LangGraph: pip install "redraft[langgraph]". run() does not.') from None
+        raise ImportError('The graph needs the extra "langgraph". In a clone: pip install ".[langgraph]"') from None
 
     def reflection_cycles(state: GraphState) -> dict[str, Any]:
         return run(dict(state))
