@@ -51,6 +51,6 @@ elif not extra:
     installed = {package.name.lower() for package in metadata.distributions()}
     assert not [name for name in installed if name.startswith(("torch", "langchain", "langgraph", "ray", "pytest-"))]
     plug_ins = {point.dist.name for point in metadata.entry_points(group="pytest11")}
-    # The provider SDKs need anyio, which registers a plug-in of its own.
-    assert plug_ins <= {"anyio"}, plug_ins
+    # Two libraries that we need each carry a plug-in for testing code that uses them.
+    assert plug_ins <= {"anyio", "platformdirs"}, plug_ins
 print(f"The main job runs on Python {sys.version.split()[0]} with {f'the extra {extra}' if extra else 'no extra'}.")
