@@ -10,6 +10,7 @@ from redraft.checks.code_project import digest
 from redraft.checks.command_programs import find_program
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
+from redraft.core.prompting import shorten
 from redraft.core.verdict import Verdict
 from redraft.sandbox.choice import Choice
 from redraft.sandbox.running import scratch_folder
@@ -51,12 +52,14 @@ class Lint(CodeCheck):
             argv = [_ruff(), "check", *settings, *options, "solution.py"]
             outcome = self.run(argv, folder, self.timeout, self.configs)
         if outcome.limit or outcome.exit_code not in (0, 1):
-            return Verdict(error=f"ruff {ending(outcome, self.timeout)}: {steady(outcome.output, folder)[:500]}")
+            return Verdict(
+                error=f"ruff {ending(outcome, self.timeout)}: {shorten(steady(outcome.output, folder), 1500)}"
+            )
         lines = draft.split("\n")
         # The last line is empty, or was cut short where there are thousands.
         findings = [json.loads(line) for line in outcome.output.split("\n")[:-1] if line.startswith("{")]
         if outcome.exit_code and not findings:
-            return Verdict(error=f"ruff failed without a finding: {outcome.output[:500]}")
+            return Verdict(error=f"ruff failed without a finding: {shorten(outcome.output, 1500)}")
         return Verdict(capped([_problem(found, lines) for found in findings], "findings"))
 
 
