@@ -6,12 +6,16 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from redraft import Loop, run_batch
 from tests.batch.cluster_scenario import IN_FLIGHT, KILL_AT, ROWS
+
+if not find_spec("ray"):
+    pytest.skip("Ray is not installed; it has no build for Python 3.15.", allow_module_level=True)
 
 # A Ray node calls outside as it starts, so it gets a network with no outside. Nothing outlives the namespace.
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
