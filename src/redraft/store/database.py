@@ -30,7 +30,9 @@ class Database:
         self._lock = threading.RLock()
         with self._explaining():
             _create_private(path)
-            self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._set_up()
             except BaseException:
