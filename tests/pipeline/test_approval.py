@@ -212,7 +212,11 @@ def test_each_risky_action_has_its_own_question_and_none_repeats_after_a_note(of
 
 
 def test_approvals_at_once_do_not_spill_onto_the_next_action(office):
-    actions = [Action(office.sent.append, risky=True), Action(office.send_email, risky=True)]
+    async def post(body):
+        await asyncio.sleep(0)  # So that every approval has arrived before this one is done.
+        office.sent.append(body)
+
+    actions = [Action(post, risky=True), Action(office.send_email, risky=True)]
     pipeline = office.pipeline("good", actions=actions)
     pipeline.run("task", run_id="r")
 

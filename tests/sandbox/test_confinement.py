@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -92,7 +93,8 @@ def test_a_process_outside_cannot_be_signalled_read_or_slowed(allowed, landlock)
         attempts = [
             f"os.kill({other.pid}, signal.SIGTERM)",
             f"os.killpg({other.pid}, signal.SIGTERM)",
-            f"signal.pidfd_send_signal(os.pidfd_open({other.pid}), signal.SIGTERM)",
+            # Python has these only if it was built against a recent enough C library.
+            *[f"signal.pidfd_send_signal(os.pidfd_open({other.pid}), 15)"] * hasattr(signal, "pidfd_send_signal"),
             f"fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {other.pid})",
             f"open('/proc/{other.pid}/environ').read()",
             f"open('/proc/{other.pid}/cmdline').read()",

@@ -1,6 +1,6 @@
 """Adds up a batch for its page."""
 
-import os
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -51,7 +51,9 @@ def summarise(batch_id: str, results: Iterable[Result], body_of: Callable[[Resul
 
 def _shared_start(tasks: Sequence[str]) -> int:
     """The tasks come from one template, whose opening words would fill every line of the list."""
-    shared = os.path.commonprefix(tasks) if len(set(tasks)) > 1 else ""  # noqa: RUF071 (texts, not paths)
+    first, last = min(tasks, default=""), max(tasks, default="")
+    same = sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, first, last)))
+    shared = first[:same] if first != last else ""
     whole_words = max(shared.rfind(" "), shared.rfind("\n")) + 1
     return whole_words if max(map(len, tasks), default=0) > _FITS_A_LINE else 0
 

@@ -46,6 +46,9 @@ def become(job: Job, main: Main, traced: int, output: int, failures: int) -> NoR
         os._exit(1)
     try:
         main()
+    except SystemExit:  # Its traceback would bury what the program said before it left.
+        sys.stdout.flush()
+        sys.stderr.flush()
     except BaseException as error:
         sys.excepthook(type(error), error, error.__traceback__)
     finally:
