@@ -6,17 +6,14 @@ The runs are the logs of Zhong, Wang and Shang 2024 (FloridSleeves/LLMDebugger, 
 Each disagreement is written to benchmarks/out/replay_repairs.jsonl.
 """
 
-import gzip
 import json
-import os
 import sys
-from pathlib import Path
+
+from public_data import OUT, rows
 
 from redraft import Loop, evaluate
 from redraft.checks.asserts import asserts
 
-HERE = Path(__file__).resolve().parent
-RUNS = Path(os.environ.get("REDRAFT_DATA") or HERE.parents[1] / "shared/data") / "ldb_rounds/runs.jsonl.gz"
 TIMEOUT = 4  # The limit under which the data's `correct` labels were made.
 AGREEMENT_TARGET, RIGHT_TARGET = 0.99, 761
 
@@ -40,18 +37,14 @@ def disagreements(run, attempts):
 
 
 def main():
-    if not RUNS.exists():
-        print(f"Skipped: {RUNS} is missing. Set REDRAFT_DATA to the folder of public data.")
-        return True
-    with gzip.open(RUNS, "rt", encoding="utf-8") as lines:
-        runs = [json.loads(line) for line in lines]
+    runs = rows("ldb_rounds/runs.jsonl.gz")
     right, differing = 0, []
     for run in runs:
         returned, attempts = replay(run)
         right += bool(returned and returned["correct"])
         differing += disagreements(run, attempts)
-    (HERE / "out").mkdir(exist_ok=True)
-    (HERE / "out/replay_repairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in differing))
+    OUT.mkdir(exist_ok=True)
+    (OUT / "replay_repairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in differing))
     drafts = sum(len(run["rounds"]) for run in runs)
     agreement = 1 - len(differing) / drafts
     first, last = (sum(run["rounds"][end]["correct"] for run in runs) for end in (0, -1))

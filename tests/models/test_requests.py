@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from redraft import Loop, Model, checks
-from redraft.models.provider import Target
+from redraft.models import clients
 from redraft.testing import ScriptedModel, approve, reject, tool_call
 from tests.server import Fail, Raw, Say
 
@@ -55,9 +55,9 @@ def message(text):
 
 
 def test_openai_with_no_base_url_speaks_the_responses_api(server, monkeypatch):
-    # The SDK still finds the scripted server in the environment.
-    target = Target("openai", "gpt-5.4-mini", None, f"key-{server.server_port}", 60)
-    monkeypatch.setattr("redraft.models.provider.ProviderBackend._remote", lambda self: target)
+    monkeypatch.setitem(clients._HOMES, "openai", server.url)
+    monkeypatch.setenv("OPENAI_BASE_URL", "")
+    monkeypatch.setenv("OPENAI_API_KEY", f"key-{server.server_port}")  # Clients are kept by address and key.
     server.script(
         response(
             {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"},
@@ -189,8 +189,6 @@ def test_function_worker_with_tools_is_refused():
 
 
 def test_one_loop_serves_several_event_loops_and_leaves_nothing_open(server):
-    from redraft.models import clients
-
     server.script("ok")
     loop, before = Loop("openai:m", OK), len(clients._pools)
     with warnings.catch_warnings(action="error", category=ResourceWarning):

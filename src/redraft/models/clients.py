@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from redraft.models.provider import Target
 
 _NO_KEY = "no-key-was-given"
+# Stated, because the SDKs would take a variable that is set but empty for an address.
+_HOMES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 @dataclass
@@ -69,7 +71,8 @@ def _open(target: "Target", pool: _Pool) -> Connection:
         trust_env=target.provider != "local",  # A proxy must never see the embedded model's traffic.
     )
     pool.transports.append(transport)
-    options = {"base_url": target.base_url, "api_key": target.api_key or _NO_KEY, "http_client": transport}
+    base_url = target.base_url or _HOMES[target.provider.removesuffix("-chat")]
+    options = {"base_url": base_url, "api_key": target.api_key or _NO_KEY, "http_client": transport}
     build = _anthropic if target.provider == "anthropic" else _openai
     return Connection(build(target, options | {"max_retries": 0, "timeout": target.timeout}))
 
