@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from redraft import Budget, Loop, ModelError, checks, run_batch
+from redraft import Budget, Loop, ModelError, acompare, aevaluate, arun_batch, checks, run_batch
 from redraft.testing import ScriptedModel, approve, reject
 
 
@@ -94,6 +94,18 @@ def test_async_stream_raises_what_the_run_raised():
 def test_streamed_output_is_only_the_final_text():
     chunks = list(Loop(ScriptedModel("bad", " the  good\none "), [checks.contains("good")]).stream_output("Write"))
     assert ("".join(chunks), len(chunks)) == (" the  good\none ", 4)
+
+
+def test_async_forms_give_what_the_sync_ones_do():
+    loop = Loop(lambda prompt: "ok then", [checks.contains("ok")])
+
+    async def main():
+        assert [chunk async for chunk in loop.astream_output("Write")] == list(loop.stream_output("Write"))
+        assert [result.output for result in await arun_batch(loop, ["a"], task="{it}")] == ["ok then"]
+        assert (await acompare(loop, ["a"], task="{it}")).strategies["single"]["solved"] == 1
+        assert (await aevaluate("no", [checks.contains("ok")])).problems
+
+    asyncio.run(main())
 
 
 def test_listener_that_raises_does_not_lose_the_run():

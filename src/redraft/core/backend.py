@@ -1,7 +1,6 @@
 """Whatever answers a request, and the one layer that reserves, retries and journals each call."""
 
 import asyncio
-import itertools
 import random
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -78,17 +77,18 @@ class Backend(Responder):
         return Reply(**await run.step(key, work, kind="call", name=self.name, role=role, about=Asked(role, request)))
 
     async def _retry(self, run: Run, key: str, request: Request, on_text: OnText | None) -> Done:
-        for tries in itertools.count(1):
+        tries = 0
+        while True:
             try:
                 return await self._try(run, key, request, on_text)
             except CallFailed as failure:
+                tries += 1
                 wait = _wait_after(failure, tries)
                 await run.emit("retry", text=f"{failure} Trying again in {wait:.1f} s.")
                 if failure.rate_limited:
                     run.pace.back_off(wait)
                 else:
                     await asyncio.sleep(wait)
-        raise AssertionError("unreachable")
 
     async def _try(self, run: Run, key: str, request: Request, on_text: OnText | None) -> Done:
         def worst() -> Spend:
