@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from redraft.checks.asserts import asserts
-from redraft.checks.pytest import pytest
+from redraft.checks.code.asserts import asserts
+from redraft.checks.code.pytest.check import pytest
 
 DRAFT = "def add(a, b):\n    return a + b\n"
 ASSERTS = ["assert add(1, 2) == 3", "assert add(-1, 1) == 0", "assert add('a', 'b') == 'ab'"]

@@ -20,10 +20,10 @@ from pathlib import Path
 from public_data import OUT, rows
 
 from redraft import Loop
-from redraft.cli.runs import runs
-from redraft.cli.show import show
+from redraft.cli.commands.runs import runs
+from redraft.cli.commands.show import show
 from redraft.store.database import opened
-from redraft.store.lessons_memory import MOST_IN_A_SCOPE, ScopeMemory
+from redraft.store.lessons.memory import MOST_IN_A_SCOPE, ScopeMemory
 from redraft.testing import ScriptedModel
 
 TARGET = 2

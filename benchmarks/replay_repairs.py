@@ -12,7 +12,7 @@ import sys
 from public_data import OUT, rows
 
 from redraft import Loop, evaluate
-from redraft.checks.asserts import asserts
+from redraft.checks.code.asserts import asserts
 
 TIMEOUT = 4  # The limit under which the data's `correct` labels were made.
 AGREEMENT_TARGET, RIGHT_TARGET = 0.99, 761

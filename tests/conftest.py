@@ -61,7 +61,7 @@ def server(isolated, monkeypatch):
 
 @pytest.fixture
 def short_waits(monkeypatch):
-    monkeypatch.setattr("redraft.core.backend._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("redraft.core.steps.calls._FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

@@ -32,40 +32,40 @@ __all__ = [
 
 # Each name is imported at its first use, so that nobody waits for the parts that they leave alone.
 _HOMES = {
-    "batch.comparing.comparison": ["Comparison"],
-    "batch.comparing.run": ["acompare", "compare"],
+    "comparison.comparison": ["Comparison"],
+    "comparison.run": ["acompare", "compare"],
     "batch.run": ["arun_batch", "run_batch"],
-    "core.attempt": ["Attempt"],
-    "core.budget": ["Budget"],
+    "core.records.attempt": ["Attempt"],
+    "core.steps.budget": ["Budget"],
     "core.errors": ["JournalError", "ModelError"],
-    "core.events": ["Event"],
-    "core.result": ["Result"],
-    "core.usage": ["Usage"],
-    "core.verdict": ["Verdict"],
+    "core.records.events": ["Event"],
+    "core.records.result": ["Result"],
+    "core.records.usage": ["Usage"],
+    "core.records.verdict": ["Verdict"],
     "evaluation": ["aevaluate", "evaluate"],
     "loop": ["Loop"],
     "models.model": ["Model"],
     "pipeline": ["Action", "Outcome", "Pending", "Pipeline"],
-    "store.lessons": ["Lesson", "Lessons"],
+    "store.lessons.scope": ["Lesson", "Lessons"],
 }
 
 if TYPE_CHECKING:
     from redraft import checks
-    from redraft.batch.comparing.comparison import Comparison
-    from redraft.batch.comparing.run import acompare, compare
     from redraft.batch.run import arun_batch, run_batch
-    from redraft.core.attempt import Attempt
-    from redraft.core.budget import Budget
+    from redraft.comparison.comparison import Comparison
+    from redraft.comparison.run import acompare, compare
     from redraft.core.errors import JournalError, ModelError
-    from redraft.core.events import Event
-    from redraft.core.result import Result
-    from redraft.core.usage import Usage
-    from redraft.core.verdict import Verdict
+    from redraft.core.records.attempt import Attempt
+    from redraft.core.records.events import Event
+    from redraft.core.records.result import Result
+    from redraft.core.records.usage import Usage
+    from redraft.core.records.verdict import Verdict
+    from redraft.core.steps.budget import Budget
     from redraft.evaluation import aevaluate, evaluate
     from redraft.loop import Loop
     from redraft.models.model import Model
     from redraft.pipeline import Action, Outcome, Pending, Pipeline
-    from redraft.store.lessons import Lesson, Lessons
+    from redraft.store.lessons.scope import Lesson, Lessons
 else:  # Hidden from type checkers, which would then accept a misspelt name.
 
     def __getattr__(name: str) -> object:

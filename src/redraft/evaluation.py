@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from redraft.checks.gather import CheckLike, as_checks, expanded
-from redraft.core.attempt import Attempt
-from redraft.core.backend import Responder
-from redraft.core.brief import Prompts
-from redraft.core.budget import Budget, Ledger
 from redraft.core.check import Check
 from redraft.core.checking import artifact, not_whole, prepare_checks, verdicts_on
-from redraft.core.job import Start, brief_for
-from redraft.core.run import Run
+from redraft.core.job import RunInput, brief_for
+from redraft.core.prompts.brief import Prompts
+from redraft.core.records.attempt import Attempt
+from redraft.core.steps.budget import Budget, Ledger
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run
 from redraft.core.threads import run_blocking
 from redraft.models.resolve import Worker, as_responder
 
@@ -39,6 +39,6 @@ async def attempt_of(draft: str, checks: Sequence[Check], task: str, judge: Resp
     if not draft.strip():
         return Attempt(draft, (not_whole("empty"),), finish="empty")
     draft = artifact(draft, checks)
-    brief = brief_for(Start(task), checks)
+    brief = brief_for(RunInput(task), checks)
     verdicts = [verdict async for verdict in verdicts_on(draft, checks, run, judge, brief, Prompts())]
     return Attempt(draft, tuple(verdicts), usage=run.usage())

@@ -6,22 +6,22 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-from redraft.arguments import History, PromptSource, as_prompts, as_reviser, as_start
 from redraft.checks.gather import CheckLike, as_checks, expanded
-from redraft.checks.rubric import SelfCritique
-from redraft.core.backend import Responder
-from redraft.core.budget import Budget
-from redraft.core.events import Event
+from redraft.checks.judged.rubric import SelfCritique
 from redraft.core.job import Job
 from redraft.core.limits import Limits
 from redraft.core.nesting import InnerLoop
-from redraft.core.result import Result
+from redraft.core.records.events import Event
+from redraft.core.records.result import Result
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Responder
 from redraft.core.strategies import strategy_named
 from redraft.core.streams import blocking_stream, stream_of
 from redraft.core.threads import run_blocking
-from redraft.driver import Setup, drive
 from redraft.models.resolve import Worker, as_responder
 from redraft.models.tools import as_tools
+from redraft.runs.arguments import History, PromptSource, as_input, as_prompts, as_reviser
+from redraft.runs.driver import Setup, drive
 
 
 class Loop:
@@ -90,7 +90,7 @@ class Loop:
     async def arun(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
     ) -> Result:
-        return await drive(self._setup, as_start(task, history, draft), run_id)
+        return await drive(self._setup, as_input(task, history, draft), run_id)
 
     def stream(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
@@ -101,7 +101,7 @@ class Loop:
     def astream(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
     ) -> AsyncIterator[Event]:
-        start = as_start(task, history, draft)
+        start = as_input(task, history, draft)
         return stream_of(lambda send: drive(self._setup, start, run_id, stream_to=send))
 
     def stream_output(

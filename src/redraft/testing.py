@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from redraft.core.backend import Backend
-from redraft.core.budget import Budget
 from redraft.core.errors import ModelError
-from redraft.core.messages import OnText, Reply, Request, ToolCall
+from redraft.core.records.messages import OnText, Reply, Request, ToolCall
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Backend
 
 __all__ = ["ScriptedModel", "approve", "cut_off", "refusal", "reject", "tool_call"]
 

@@ -118,22 +118,22 @@ def test_output_of_pytest_run_is_a_file_that_passes_those_tests(cli, server, fol
 
 
 def test_missing_sandbox_is_refused_unless_the_user_says_so(cli, folder, monkeypatch):
-    monkeypatch.setattr("redraft.cli.check_flags.why_unavailable", lambda: "this is not Linux")
+    monkeypatch.setattr("redraft.cli.notices.why_unavailable", lambda: "this is not Linux")
     (folder / "x.py").write_text("x = 1")
     refused = cli("check", "x.py", "--asserts", "assert x == 1")
     assert (refused.returncode, "--no-sandbox" in refused.stderr) == (2, True)
     assert cli("check", "x.py", "--asserts", "assert x == 1", "--no-sandbox").returncode == 0
-    monkeypatch.setattr("redraft.cli.check_flags.can_ask", lambda: True)
+    monkeypatch.setattr("redraft.cli.notices.can_ask", lambda: True)
     for answer, code in [(True, 0), (False, 2)]:
-        monkeypatch.setattr("redraft.cli.check_flags.confirm", lambda question, answer=answer: answer)
+        monkeypatch.setattr("redraft.cli.notices.confirm", lambda question, answer=answer: answer)
         assert cli("check", "x.py", "--asserts", "assert x == 1").returncode == code
 
 
 def test_no_model_means_local_and_a_download_is_asked_about(cli, server, monkeypatch):
     questions = []
     monkeypatch.setattr("redraft.models.local.pending_download", lambda name: "the model (3.4 GB)")
-    monkeypatch.setattr("redraft.cli.model_flags.can_ask", lambda: True)
-    monkeypatch.setattr("redraft.cli.model_flags.confirm", questions.append)
+    monkeypatch.setattr("redraft.cli.notices.can_ask", lambda: True)
+    monkeypatch.setattr("redraft.cli.notices.confirm", questions.append)
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     done = cli("run", "Write", "--max-words", 5)
     assert (done.returncode, questions, server.requests) == (2, ["Download the model (3.4 GB)?"], [])

@@ -6,7 +6,7 @@ import pytest
 from redraft import checks
 from redraft.compat import CheckError
 from redraft.compat.azcore import Agent, MaxIterationsReachedError, NoImprovementError, ReflexionAgent
-from redraft.core.prompting import REFLECTION_STYLES, style_prompt
+from redraft.core.prompts.rendering import REFLECTION_STYLES, style_prompt
 from tests.compat.received import holds, rounds, sent, system, user
 from tests.server import Say
 

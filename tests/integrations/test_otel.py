@@ -14,8 +14,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from redraft import Loop, ModelError, checks
-from redraft.core.tracing import Tracer
-from redraft.integrations.otel import current_tracer
+from redraft.core.steps.tracing import Tracer
+from redraft.integrations.otel.tracer import current_tracer
 from redraft.testing import ScriptedModel, approve, reject, tool_call
 from tests.server import Say
 

@@ -18,7 +18,7 @@ def run(model, **options):
 @pytest.fixture
 def waits(monkeypatch):
     """The waits that were asked for, none of which is slept."""
-    from redraft.core import backend
+    from redraft.core.steps import calls as backend
 
     asked, decide = [], backend._wait_after
     monkeypatch.setattr(backend, "_wait_after", lambda failure, tries: asked.append(decide(failure, tries)) or 0)

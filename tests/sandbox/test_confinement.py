@@ -171,7 +171,7 @@ def in_memory(start, end):
     return False
 """
     tests = ["assert in_memory(b'PYTHONHASH', b'SEED=0')", "assert not in_memory(b'sk-abc', b'123xyz')"]
-    caller = f"from redraft.checks.asserts import asserts; print(asserts({tests}).examine({draft!r}).score)"
+    caller = f"from redraft.checks.code.asserts import asserts; print(asserts({tests}).examine({draft!r}).score)"
     variables = os.environ | {"OPENAI_API_KEY": "sk-abc123xyz"}
     assert subprocess.check_output([sys.executable, "-c", caller], env=variables, text=True) == "1.0\n"
 

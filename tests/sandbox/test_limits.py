@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import redraft
-from redraft.checks.asserts import asserts
+from redraft.checks.code.asserts import asserts
 from redraft.sandbox import confined
 
 MIB = 2**20
@@ -122,7 +122,7 @@ def test_cancelling_ends_every_process_and_removes_the_folder(tmp_path, monkeypa
 
 
 def test_nothing_outlives_a_killed_caller(folder):
-    code = f"from redraft.checks.asserts import asserts; asserts('assert f()', 100).examine({LINGERS!r})"
+    code = f"from redraft.checks.code.asserts import asserts; asserts('assert f()', 100).examine({LINGERS!r})"
     with subprocess.Popen([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(folder)}) as caller:
         try:
             daemon = daemon_in(folder)
@@ -192,7 +192,7 @@ def refused(action, *arguments):
             f"import os; os.mkdir('d'); os.symlink('{notes}', 'd/link'); os.chmod('d', 0o500); assert True",
             "assert multiprocessing.get_context('fork').Pool(2).map(abs, [-1]) == [1]",
         ]
-        code = f"from redraft.checks.asserts import asserts; print(asserts({tests}, 60).examine({draft!r}))"
+        code = f"from redraft.checks.code.asserts import asserts; print(asserts({tests}, 60).examine({draft!r}))"
         printed = subprocess.check_output(
             ["/usr/bin/python3", "-c", code], cwd=home, text=True, **nobody | {"env": {"TMPDIR": home}}
         )

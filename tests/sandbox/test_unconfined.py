@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from redraft.checks.asserts import asserts
-from redraft.checks.command import command
-from redraft.checks.lint import lint
-from redraft.checks.pytest import pytest as pytest_check
+from redraft.checks.code.asserts import asserts
+from redraft.checks.code.command import command
+from redraft.checks.code.lint import lint
+from redraft.checks.code.pytest.check import pytest as pytest_check
 from redraft.sandbox import Outcome, choice
 from redraft.sandbox.unconfined import Unconfined
 
@@ -94,7 +94,7 @@ import asyncio, os, subprocess, sys, tempfile
 sys.modules.update(dict.fromkeys(["resource", "fcntl", "pwd", "ctypes", "redraft.sandbox.confined"]))
 for name in ("fork", "killpg", "setsid", "sched_getaffinity", "uname"):
     vars(os).pop(name, None)
-from redraft.checks.asserts import asserts
+from redraft.checks.code.asserts import asserts
 from redraft.sandbox import why_unavailable
 print(asserts("assert f() == 0", sandbox="none").examine("f = int").passed)
 sys.platform = "darwin"

@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from redraft.batch import reading, reading_json
-from redraft.batch.reading import Row, Table, rows_from
-from redraft.batch.values import as_text
-from redraft.files import read_text
+from redraft.documents.text import read_text
+from redraft.tables import json as reading_json
+from redraft.tables import rows as reading
+from redraft.tables.rows import Row, Table, rows_from
+from redraft.tables.values import as_text
 
 CLEAN = 'code,body\n007,"Café, ""open""\nlate"\n012, spaced\n'
 ROWS = [Row("1", {"code": "007", "body": 'Café, "open"\nlate'}), Row("2", {"code": "012", "body": " spaced"})]

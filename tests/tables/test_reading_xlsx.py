@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from redraft.batch.reading import Table
+from redraft.tables.rows import Table
 
 
 @pytest.fixture

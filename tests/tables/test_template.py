@@ -1,7 +1,7 @@
 import pytest
 
-from redraft.batch.template import Template
-from redraft.batch.values import TypedNumber
+from redraft.tables.template import Template
+from redraft.tables.values import TypedNumber
 
 ROW = {" Body ": "{n}", "n": TypedNumber("1.10"), "first name": "Ada", "2": "two", "gap": None}
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from redraft.batch.reading import Table
-from redraft.batch.values import TypedNumber
-from redraft.batch.writing import check_output, output
+from redraft.tables.output import check_output, output
+from redraft.tables.rows import Table
+from redraft.tables.values import TypedNumber
 
 RECORD = {
     "id": "007",

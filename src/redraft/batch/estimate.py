@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from redraft.batch.plan import Item, Plan
-from redraft.core.backend import Backend, Responder
-from redraft.core.budget import DEFAULT_MAX_TOKENS
 from redraft.core.job import brief_for
-from redraft.core.messages import Request
-from redraft.core.prompting import LONGEST_LIST
+from redraft.core.prompts.rendering import LONGEST_LIST
+from redraft.core.records.messages import Request
+from redraft.core.steps.budget import DEFAULT_MAX_TOKENS
+from redraft.core.steps.calls import Backend, Responder
 from redraft.core.strategies import STRATEGIES, reflexion
 from redraft.core.writing import first_request
 

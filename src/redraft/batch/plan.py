@@ -6,18 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
-from redraft.arguments import as_start
-from redraft.batch.reading import Row, Rows, Table, rows_from
-from redraft.batch.template import Template
-from redraft.batch.values import folded, listed
 from redraft.checks.gather import expanded
 from redraft.checks.recipe import filled
-from redraft.core.budget import Budget
 from redraft.core.check import Check
 from redraft.core.checking import prepare_checks
-from redraft.core.job import Job, Start
-from redraft.driver import Setup
+from redraft.core.job import Job, RunInput
+from redraft.core.steps.budget import Budget
 from redraft.loop import Loop
+from redraft.runs.arguments import as_input
+from redraft.runs.driver import Setup
+from redraft.tables.rows import Row, Rows, Table, rows_from
+from redraft.tables.template import Template
+from redraft.tables.values import folded, listed
 
 RowSource: TypeAlias = Iterable[Mapping[str, Any]] | Iterable[str] | str | os.PathLike[str]
 
@@ -25,7 +25,7 @@ RowSource: TypeAlias = Iterable[Mapping[str, Any]] | Iterable[str] | str | os.Pa
 class Item(NamedTuple):
     position: int
     row: Row
-    start: Start
+    start: RunInput
     job: Job
     holdout: tuple[Check, ...]
 
@@ -59,7 +59,7 @@ class Plan:
     def _item(self, position: int, row: Row) -> Item:
         setup, job = self.setup, self.setup.job
         with _naming(row):
-            start = as_start(self.task.fill(row.values))
+            start = as_input(self.task.fill(row.values))
             checks = [_for_row(check, row) for check in setup.given_checks]
             if any(new is not old for new, old in zip(checks, setup.given_checks, strict=True)):
                 job = replace(job, checks=expanded(checks, setup.judge_named))

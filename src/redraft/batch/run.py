@@ -7,12 +7,12 @@ from typing import Any
 
 from redraft.batch.ordered import in_order
 from redraft.batch.plan import Item, Plan, RowSource, plan_for
-from redraft.batch.reading import Row
 from redraft.batch.runner import Options, running
-from redraft.batch.writing import check_output, output
-from redraft.core.result import UNFINISHED, Result
+from redraft.core.records.result import UNFINISHED, Result
 from redraft.core.threads import run_blocking
 from redraft.loop import Loop
+from redraft.tables.output import check_output, output
+from redraft.tables.rows import Row
 
 OutPath = str | os.PathLike[str]
 

@@ -1,4 +1,4 @@
-"""What the runs of a batch share: one journal, one budget, one pace, and perhaps a cluster."""
+"""What the runs of a batch share: one journal, one budget, one rate limiter, and perhaps a cluster."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from redraft.batch.plan import Item, Plan
-from redraft.core.budget import Ledger, require_amount
 from redraft.core.errors import ModelError
 from redraft.core.identity import digest
 from redraft.core.job import Job
 from redraft.core.limits import require_count
-from redraft.core.pace import Pace
-from redraft.core.result import Result
-from redraft.core.run import Step
-from redraft.driver import OpenRun, Shared, checked_id, identity_of, new_id, open_run
+from redraft.core.records.result import Result
+from redraft.core.steps.budget import Ledger, require_amount
+from redraft.core.steps.rate_limiter import RateLimiter
+from redraft.core.steps.run import Step
+from redraft.runs.driver import BatchResources, OpenRun, checked_id, identity_of, new_id, open_run
 from redraft.store import history, journal
 from redraft.store.database import Database, opened
 
 if TYPE_CHECKING:
-    from redraft.batch.cluster import Cluster
+    from redraft.batch.cluster.joining import Cluster
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Options:
 class Runner:
     plan: Plan
     id: str
-    shared: Shared
+    shared: BatchResources
     database: Database | None
     cluster: "Cluster | None"
     drafted: bool = False
@@ -77,12 +77,12 @@ class Runner:
 
     def is_stopped(self, run_id: str) -> bool:
         """After a bad key or an empty quota, only a run that the journal holds is worth opening."""
-        return bool(self.shared.pace.fatal) and not (self.database and journal.find(self.database, run_id))
+        return bool(self.shared.limiter.fatal) and not (self.database and journal.find(self.database, run_id))
 
     async def run_row(self, item: Item) -> Result:
         run_id = self.run_id(item)
         if self.is_stopped(run_id):
-            return _failed(item, run_id, self.shared.pace.fatal)
+            return _failed(item, run_id, self.shared.limiter.fatal)
         with self.open(item, run_id, item.job) as run:
             return await self.result(item, run)
 
@@ -109,13 +109,15 @@ async def running(plan: Plan, options: Options) -> AsyncIterator[Runner]:
             stack.enter_context(journal.driving(database, batch_id, "Batch"))
             ledger = Ledger(setup.job.budget, *history.batch_spend(database, batch_id))
         if options.ray is not None:
-            from redraft.batch.cluster import joined
+            from redraft.batch.cluster.joining import joined
 
             cluster = await stack.enter_async_context(joined(options.ray, options.concurrency, ledger.capped))
-        runner = Runner(plan, batch_id, Shared(ledger, Pace(options.requests_per_minute)), database, cluster)
+        runner = Runner(
+            plan, batch_id, BatchResources(ledger, RateLimiter(options.requests_per_minute)), database, cluster
+        )
         yield runner
-        if runner.shared.pace.fatal and not runner.drafted:
-            raise ModelError(str(runner.shared.pace.fatal), fatal=True)
+        if runner.shared.limiter.fatal and not runner.drafted:
+            raise ModelError(str(runner.shared.limiter.fatal), fatal=True)
 
 
 def _failed(item: Item, run_id: str, error: ModelError | None) -> Result:

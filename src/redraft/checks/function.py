@@ -7,8 +7,8 @@ from typing import Any
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.identity import digest, function_identity, name_of
+from redraft.core.records.verdict import Verdict, is_share
 from redraft.core.threads import call
-from redraft.core.verdict import Verdict, is_share
 
 _WHAT_TO_RETURN = "Return a list of problems (empty to pass), a string, a bool or a Verdict."
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from redraft.checks.function import FunctionCheck
-from redraft.checks.rubric import rubric
+from redraft.checks.judged.rubric import rubric
 from redraft.core.check import Check
 
 CheckLike: TypeAlias = str | Check | Callable[..., Any]

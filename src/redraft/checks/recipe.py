@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any, ParamSpec
 
 from redraft.core.check import Check, CheckContext
-from redraft.core.verdict import Verdict
+from redraft.core.records.verdict import Verdict
 
 P = ParamSpec("P")
 

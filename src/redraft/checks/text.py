@@ -8,8 +8,8 @@ from typing import Any
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.limits import require_count
+from redraft.core.records.verdict import Verdict
 from redraft.core.threads import in_thread
-from redraft.core.verdict import Verdict
 
 _REGEX_SECONDS = 5
 

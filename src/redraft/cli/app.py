@@ -35,4 +35,4 @@ _COMMANDS = {
     "lessons": ("lessons", "List, add and remove lessons."),
 }
 for place, (name, (module, summary)) in enumerate(_COMMANDS.items()):
-    app.command(f"redraft.cli.{module}:{name}", name=name, help=summary, sort_key=place)
+    app.command(f"redraft.cli.commands.{module}:{name}", name=name, help=summary, sort_key=place)

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from redraft.files import MAX_TEXT_BYTES, decode, read_text
+from redraft.documents.text import MAX_TEXT_BYTES, decode, read_text
 from redraft.report.wording import printable
 
 INTERRUPTED = 130

@@ -11,10 +11,11 @@ from cyclopts import Parameter
 from redraft.batch.estimate import Estimate
 from redraft.batch.runner import Options
 from redraft.cli.console import put, put_json, say
-from redraft.cli.flags import BatchFlags, LoopFlags
-from redraft.cli.settings import given
 from redraft.core.identity import digest
 from redraft.report.wording import count, dollars
+from redraft.settings.batch import BatchFlags
+from redraft.settings.loop import LoopFlags
+from redraft.settings.sources import given
 
 RowsFile = Annotated[Path, Parameter(name="FILE", help="Rows in CSV, TSV, JSON Lines, JSON or xlsx.")]
 Task = Annotated[str, Parameter(help="The task, with {column} for a row's values.", allow_leading_hyphen=True)]

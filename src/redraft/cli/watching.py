@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from redraft.cli.console import say
-from redraft.core.attempt import Attempt, best
-from redraft.core.events import Event
-from redraft.core.result import Result
-from redraft.core.usage import total
-from redraft.report.plain import heading, problem_lines
+from redraft.core.records.attempt import Attempt, best
+from redraft.core.records.events import Event
+from redraft.core.records.result import Result
+from redraft.core.records.usage import total
+from redraft.report.terminal.plain import heading, problem_lines
 from redraft.report.wording import spending
 
 
@@ -33,7 +33,7 @@ class Watcher:
         if not self.live:
             yield
             return
-        from redraft.report.live import LiveView
+        from redraft.report.terminal.live import LiveView
 
         with LiveView() as self._show:
             yield

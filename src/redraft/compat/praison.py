@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from redraft.arguments import History
 from redraft.checks.function import FunctionCheck
 from redraft.checks.gather import CheckLike, as_checks
 from redraft.compat.common.critic import Critic
@@ -12,9 +11,10 @@ from redraft.compat.common.facade import CheckError, Facade, require_text, whole
 from redraft.compat.common.models import responder_for
 from redraft.core.check import Check, CheckContext
 from redraft.core.limits import require_count
+from redraft.core.records.verdict import Verdict
 from redraft.core.threads import run_blocking
-from redraft.core.verdict import Verdict
 from redraft.loop import Loop, chunks_of
+from redraft.runs.arguments import History
 
 __all__ = ["Agent", "ReflectionConfig"]
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from redraft.core.verdict import Verdict
+from redraft.core.records.verdict import Verdict
 
 if TYPE_CHECKING:
-    from redraft.core.backend import Responder
-    from redraft.core.judging import Judging
+    from redraft.core.judging.asking import Judging
+    from redraft.core.steps.calls import Responder
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ import itertools
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
-from redraft.core.attempt import Finish
-from redraft.core.backend import Responder
-from redraft.core.brief import Brief, Prompts
-from redraft.core.budget import Budget
 from redraft.core.check import Check, CheckContext
 from redraft.core.errors import Halt, JournalError, ModelError, describe
 from redraft.core.identity import digest
-from redraft.core.judging import Judging
-from redraft.core.run import Done, Run
-from redraft.core.verdict import Verdict, verdict_from
+from redraft.core.judging.asking import Judging
+from redraft.core.prompts.brief import Brief, Prompts
+from redraft.core.records.attempt import Finish
+from redraft.core.records.verdict import Verdict, verdict_from
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run, StepResult
 
 _NOT_WHOLE: dict[Finish, str] = {
     "cut_off": "The reply was cut off before its end. A shorter one is needed, or a higher max_tokens.",
@@ -67,7 +67,7 @@ def _stage(check: Check) -> tuple[bool, bool]:
 
 
 async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckContext) -> Verdict:
-    async def work() -> Done:
+    async def work() -> StepResult:
         try:
             verdict = await check.verdict(draft, context)
         except (Halt, JournalError):
@@ -76,6 +76,6 @@ async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckC
             verdict = Verdict(error=str(error))
         except (Exception, SystemExit) as error:
             verdict = Verdict(error=describe(error))
-        return Done(replace(verdict, check=check.name, judged=check.judged).to_dict())
+        return StepResult(replace(verdict, check=check.name, judged=check.judged).to_dict())
 
     return verdict_from(await run.step(key, work, kind="check", name=check.name))

@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.core import learning
-from redraft.core.attempt import Attempt, best
 from redraft.core.checking import artifact, not_whole, verdicts_on
 from redraft.core.errors import ModelError, OverBudget
-from redraft.core.job import Job, Start, brief_for
+from redraft.core.job import Job, RunInput, brief_for
 from redraft.core.limits import Stop, passing, reason_to_stop
-from redraft.core.messages import Request
-from redraft.core.result import UNFINISHED, Result
-from redraft.core.run import Run
-from redraft.core.strategies import Write
-from redraft.core.verdict import Verdict
+from redraft.core.records.attempt import Attempt, best
+from redraft.core.records.messages import Request
+from redraft.core.records.result import UNFINISHED, Result
+from redraft.core.records.verdict import Verdict
+from redraft.core.steps.run import Run
+from redraft.core.strategies import Move
 from redraft.core.writing import Written, write, written_from
 
 _UNCHECKED = Stop("exhausted", "The limit was reached, and the last refinement is returned unchecked.")
@@ -22,7 +22,7 @@ _UNCHECKED = Stop("exhausted", "The limit was reached, and the last refinement i
 class Engine:
     """Drives one run, once."""
 
-    def __init__(self, job: Job, start: Start, run: Run, memory: learning.Memory | None = None) -> None:
+    def __init__(self, job: Job, start: RunInput, run: Run, memory: learning.Memory | None = None) -> None:
         self._job = job
         self._start = start
         self._run = run
@@ -62,7 +62,7 @@ class Engine:
         number = len(self._attempts) + 1
         run = self._run.under(str(number), number=number)
         with run.tracer.span("attempt", str(number)) as finish:
-            move = self._job.strategy(self._attempts) if self._attempts else Write()
+            move = self._job.strategy(self._attempts) if self._attempts else Move()
             if move.reflect:
                 await self._reflect(run)
             written = await self._write(run, move)
@@ -88,7 +88,7 @@ class Engine:
         notes = [attempt.reflection for attempt in self._attempts if attempt.reflection]
         return notes[-self._job.limits.memory_window :]
 
-    async def _write(self, run: Run, move: Write) -> Written:
+    async def _write(self, run: Run, move: Move) -> Written:
         if (given := self._start.draft) is not None and not self._attempts:
             return Written(given, "whole" if given.strip() else "empty")
         written = await write(self._job, run, self._brief, move, self._notes())

@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from redraft.core.attempt import Attempt
-from redraft.core.backend import Responder
-from redraft.core.brief import Brief, Messages, Prompts
-from redraft.core.budget import Budget
 from redraft.core.check import Check
 from redraft.core.checking import prepare_checks
 from redraft.core.limits import Limits
-from redraft.core.messages import Tool
-from redraft.core.run import Run
+from redraft.core.prompts.brief import Brief, Messages, Prompts
+from redraft.core.records.attempt import Attempt
+from redraft.core.records.messages import Tool
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run
 from redraft.core.strategies import Strategy, adaptive
 
 Reflector = Callable[[Run, Brief, Attempt, Sequence[str]], Awaitable[str]]
@@ -47,7 +47,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Start:
+class RunInput:
     """What one run is given."""
 
     task: str
@@ -57,7 +57,7 @@ class Start:
     """Drafts that a person turned down, each with their note."""
 
 
-def brief_for(start: Start, checks: Sequence[Check], instructions: str = "") -> Brief:
+def brief_for(start: RunInput, checks: Sequence[Check], instructions: str = "") -> Brief:
     stated = [line for check in checks for line in check.requirements()]
     return Brief(
         start.task,

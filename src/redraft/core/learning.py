@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from redraft.core.attempt import Attempt, best
-from redraft.core.brief import Brief
 from redraft.core.errors import JournalError, ModelError, OverBudget
 from redraft.core.job import Job
-from redraft.core.messages import Request
-from redraft.core.run import Done, Run
+from redraft.core.prompts.brief import Brief
+from redraft.core.records.attempt import Attempt, best
+from redraft.core.records.messages import Request
+from redraft.core.steps.run import Run, StepResult
 from redraft.core.writing import written_from
 
 
@@ -23,11 +23,11 @@ class Memory(Protocol):
 
 
 async def recall(memory: Memory, run: Run, task: str) -> tuple[str, ...]:
-    async def work() -> Done:
+    async def work() -> StepResult:
         try:
-            return Done({"lessons": list(memory.recall(task)), "error": None})
+            return StepResult({"lessons": list(memory.recall(task)), "error": None})
         except JournalError as error:
-            return Done({"lessons": [], "error": str(error)})
+            return StepResult({"lessons": [], "error": str(error)})
 
     recalled = await run.step("recall", work, kind="recall", name="lessons")
     if recalled["error"]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from redraft.core.attempt import Attempt, best, rank
+from redraft.core.records.attempt import Attempt, best, rank
 from redraft.core.strategies import trailing_repeats
 
 # In recorded repair runs, stopping at the first repeat lost solves, and at the third lost none.

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from redraft.core.backend import Responder
-from redraft.core.budget import Budget
 from redraft.core.engine import Engine
 from redraft.core.errors import ModelError, OverBudget
-from redraft.core.job import Job, Start
-from redraft.core.messages import Reply, Request
-from redraft.core.run import Done, Run
+from redraft.core.job import Job, RunInput
+from redraft.core.records.messages import Reply, Request
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run, StepResult
 
 
 class InnerLoop(Responder):
@@ -28,9 +28,9 @@ class InnerLoop(Responder):
         *earlier, last = request.messages
         system = [message.content for message in earlier if message.role == "system"]
         job = replace(self.job, instructions="\n\n".join(filter(None, [self.job.instructions, *system])))
-        start = Start(last.content, tuple(message for message in earlier if message.role != "system"))
+        start = RunInput(last.content, tuple(message for message in earlier if message.role != "system"))
 
-        async def work() -> Done:
+        async def work() -> StepResult:
             result = await Engine(job, start, run.under(key, listener=None, streaming=False)).result()
             if result.status == "over_budget" and result.best is None:
                 raise OverBudget(result.message)
@@ -38,6 +38,6 @@ class InnerLoop(Responder):
                 raise ModelError(f"The inner loop failed. {result.message}")
             if not result.passed:
                 run.warn(f"The inner loop gave a draft that did not pass its own checks ({result.status}).")
-            return Done({"text": result.output, "finish": result.best.finish})
+            return StepResult({"text": result.output, "finish": result.best.finish})
 
         return Reply(**await run.step(key, work, kind="loop", name=self.name, role=role))

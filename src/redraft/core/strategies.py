@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from redraft.core.attempt import Attempt, best
+from redraft.core.records.attempt import Attempt, best
 
 
 @dataclass(frozen=True)
-class Write:
+class Move:
     base: Attempt | None = None
     """The attempt to revise. With none, the worker starts afresh."""
     problems: tuple[str, ...] = ()
@@ -17,23 +17,23 @@ class Write:
     """How many drafts in a row were repeats, which the worker is told."""
 
 
-Strategy = Callable[[Sequence[Attempt]], Write]
+Strategy = Callable[[Sequence[Attempt]], Move]
 
 
-def revise(attempts: Sequence[Attempt]) -> Write:
+def revise(attempts: Sequence[Attempt]) -> Move:
     leader = best(attempts)
     if leader.finish != "whole":
         return _afresh(attempts)
-    return Write(base=leader, problems=feedback(leader), repeats=trailing_repeats(attempts))
+    return Move(base=leader, problems=feedback(leader), repeats=trailing_repeats(attempts))
 
 
-def resample(attempts: Sequence[Attempt]) -> Write:
-    return Write()
+def resample(attempts: Sequence[Attempt]) -> Move:
+    return Move()
 
 
-def reflexion(attempts: Sequence[Attempt]) -> Write:
+def reflexion(attempts: Sequence[Attempt]) -> Move:
     last = attempts[-1]
-    return Write(
+    return Move(
         base=last if last.finish == "whole" else None,
         problems=feedback(last),
         reflect=not last.passed,
@@ -41,7 +41,7 @@ def reflexion(attempts: Sequence[Attempt]) -> Write:
     )
 
 
-def adaptive(attempts: Sequence[Attempt]) -> Write:
+def adaptive(attempts: Sequence[Attempt]) -> Move:
     """Revise while that helps. After that, withhold the draft, since a model tends to copy it."""
     return revise(attempts) if best(attempts) is attempts[-1] else _afresh(attempts)
 
@@ -67,6 +67,6 @@ def trailing_repeats(attempts: Sequence[Attempt]) -> int:
     return next((count for count, each in enumerate(reversed(attempts)) if not each.repeat), len(attempts))
 
 
-def _afresh(attempts: Sequence[Attempt]) -> Write:
+def _afresh(attempts: Sequence[Attempt]) -> Move:
     known = (problem for attempt in reversed(attempts) for problem in feedback(attempt))
-    return Write(problems=tuple(dict.fromkeys(known)), repeats=trailing_repeats(attempts))
+    return Move(problems=tuple(dict.fromkeys(known)), repeats=trailing_repeats(attempts))

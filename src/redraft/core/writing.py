@@ -6,17 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from redraft.core.attempt import Finish
-from redraft.core.backend import Responder
-from redraft.core.brief import Brief
 from redraft.core.errors import ModelError, describe
 from redraft.core.identity import name_of
 from redraft.core.job import Job
-from redraft.core.judge_reply import without_thought
-from redraft.core.messages import Message, Reply, Request, Tool, ToolCall
-from redraft.core.prompting import shorten
-from redraft.core.run import Done, Run
-from redraft.core.strategies import Write
+from redraft.core.judging.reading import without_thought
+from redraft.core.prompts.brief import Brief
+from redraft.core.prompts.rendering import shorten
+from redraft.core.records.attempt import Finish
+from redraft.core.records.messages import Message, Reply, Request, Tool, ToolCall
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run, StepResult
+from redraft.core.strategies import Move
 from redraft.core.threads import call
 
 _LONGEST_TOOL_RESULT = 20_000
@@ -39,10 +39,10 @@ class Written(NamedTuple):
 
 def first_request(job: Job, brief: Brief) -> Request:
     schema = next((check.output_schema for check in job.checks if check.output_schema), None)
-    return Request(job.prompts.write(brief, Write(), ()), schema, job.tools)
+    return Request(job.prompts.write(brief, Move(), ()), schema, job.tools)
 
 
-async def write(job: Job, run: Run, brief: Brief, move: Write, notes: Sequence[str]) -> Written:
+async def write(job: Job, run: Run, brief: Brief, move: Move, notes: Sequence[str]) -> Written:
     reviser = job.reviser if move.base or move.problems else None
     if move.base and callable(reviser):
         return await _revise_by_function(reviser, run, move.base.draft, move.base.problems)
@@ -83,27 +83,27 @@ def written_from(reply: Reply) -> Written:
 
 
 async def _call_tool(run: Run, key: str, tool_call: ToolCall, tools: Sequence[Tool]) -> str:
-    async def work() -> Done:
+    async def work() -> StepResult:
         tool = next((tool for tool in tools if tool.name == tool_call["name"]), None)
         if tool is None:
-            return Done(f"Error: there is no such tool. There are: {', '.join(t.name for t in tools) or 'none'}.")
+            return StepResult(f"Error: there is no such tool. There are: {', '.join(t.name for t in tools) or 'none'}.")
         try:
             result = await tool.call(tool_call["arguments"])
         except Exception as error:  # The model can often recover, once it is told.
             result = f"Error: {describe(error)}"
-        return Done(shorten(result, _LONGEST_TOOL_RESULT))
+        return StepResult(shorten(result, _LONGEST_TOOL_RESULT))
 
     return str(await run.step(key, work, kind="tool", name=tool_call["name"], about=tool_call))
 
 
 async def _revise_by_function(reviser: Callable[..., Any], run: Run, draft: str, problems: Sequence[str]) -> Written:
-    async def work() -> Done:
+    async def work() -> StepResult:
         try:
             text = await call(reviser, draft, list(problems))
         except Exception as error:
             raise ModelError(f"The reviser {name_of(reviser)} raised {describe(error)}") from error
         if not isinstance(text, str):
             raise ModelError(f"The reviser {name_of(reviser)} returned {type(text).__name__}. Return a string.")
-        return Done(text)
+        return StepResult(text)
 
     return written_from(Reply(await run.step("draft-1", work, kind="revision", name=name_of(reviser))))

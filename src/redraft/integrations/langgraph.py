@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from redraft.core.result import Result
+from redraft.core.records.result import Result
 
 __all__ = ["as_node"]
 

@@ -10,9 +10,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from redraft.core.attempt import Finish
 from redraft.core.errors import CallFailed
-from redraft.core.messages import Message, OnText, Reply, Request, ToolCall
+from redraft.core.records.attempt import Finish
+from redraft.core.records.messages import Message, OnText, Reply, Request, ToolCall
 from redraft.models import prices
 from redraft.models.clients import Connection, connect
 from redraft.models.failures import explain, refuses_schemas

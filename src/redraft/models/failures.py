@@ -8,7 +8,7 @@ import httpx2
 from pydantic_ai import exceptions as raised
 
 from redraft.core.errors import CallFailed, describe
-from redraft.core.prompting import shorten
+from redraft.core.prompts.rendering import shorten
 
 if TYPE_CHECKING:
     from redraft.models.provider import Target

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from redraft.core.backend import Backend
 from redraft.core.errors import ModelError, describe
 from redraft.core.identity import name_of
-from redraft.core.messages import OnText, Reply, Request
+from redraft.core.records.messages import OnText, Reply, Request
+from redraft.core.steps.calls import Backend
 from redraft.core.threads import call
 
 

@@ -3,8 +3,8 @@
 from dataclasses import KW_ONLY, dataclass, field
 from urllib.parse import urlsplit
 
-from redraft.core.budget import require_amount
 from redraft.core.limits import require_count
+from redraft.core.steps.budget import require_amount
 
 
 @dataclass(frozen=True)

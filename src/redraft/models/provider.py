@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from redraft.core.backend import Backend
-from redraft.core.budget import Budget
 from redraft.core.errors import ModelError
-from redraft.core.messages import OnText, Reply, Request
+from redraft.core.records.messages import OnText, Reply, Request
+from redraft.core.steps.budget import Budget
+from redraft.core.steps.calls import Backend
 from redraft.core.threads import in_thread
 from redraft.models import local, prices
 from redraft.models.model import Model, split_name

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from redraft.core.backend import Responder
-from redraft.integrations.foreign import is_instance
+from redraft.core.steps.calls import Responder
 from redraft.models import prices
+from redraft.models.agents.foreign import is_instance
 from redraft.models.function import FunctionBackend
 from redraft.models.model import Model
 from redraft.models.provider import ProviderBackend
@@ -49,11 +49,11 @@ def as_responder(worker: Worker) -> Responder:
 
 def _from_another_library(worker: object) -> Responder | None:
     if is_instance(worker, "pydantic_ai.agent", "AbstractAgent"):
-        from redraft.integrations.pydantic_agent import AgentBackend
+        from redraft.models.agents.pydantic_ai import AgentBackend
 
         return AgentBackend(worker)
     if is_instance(worker, "langchain_core.runnables.base", "Runnable"):
-        from redraft.integrations.langchain import RunnableBackend
+        from redraft.models.agents.langchain.backend import RunnableBackend
 
         return RunnableBackend(worker, _listed_cost)
     if is_instance(worker, "langgraph.graph", "StateGraph"):

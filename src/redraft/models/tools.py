@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from redraft.core.identity import name_of
-from redraft.core.messages import Tool
+from redraft.core.records.messages import Tool
 from redraft.core.threads import call
 
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from redraft.checks.person import is_yes
+from redraft.checks.judged.person import is_yes
 from redraft.core.errors import describe
-from redraft.integrations.otel import current_tracer
+from redraft.integrations.otel.tracer import current_tracer
 from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.outcome import Outcome, Pending, next_position, outcome_of, pending_from, plan_of
 from redraft.pipeline.plan import PlanStep, lacking

@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from redraft.core.job import Start
+from redraft.core.job import RunInput
 from redraft.core.limits import Limits
-from redraft.driver import checked_id
 from redraft.pipeline.acting import Actor, Approver, settled
 from redraft.pipeline.action import Action
 from redraft.pipeline.outcome import Outcome, outcome_of
+from redraft.runs.driver import checked_id
 from redraft.store.approvals import Record, mark, records
 from redraft.store.database import opened
 from redraft.store.journal import Entry, RunBusy, get
@@ -61,7 +61,7 @@ async def reject(journal: Path, run_id: str, note: str | None = None, *, hash: s
         return settled(entry)
 
 
-def with_notes(entry: Entry, start: Start, limits: Limits) -> tuple[Start, Limits]:
+def with_notes(entry: Entry, start: RunInput, limits: Limits) -> tuple[RunInput, Limits]:
     """Makes each note a problem, and allows as many attempts after the last note as the run began with."""
     noted = [record for record in records(entry) if record.state == "rejected" and record.detail]
     if not (noted and entry.result):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from redraft.checks.person import quoted
-from redraft.core.result import Result
+from redraft.checks.judged.person import quoted
+from redraft.core.records.result import Result
 from redraft.pipeline.plan import PLAN_KEY, Plan
 from redraft.report.wording import printable
 from redraft.store.approvals import Record, records

@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from redraft.arguments import History, as_start
 from redraft.checks.function import required_arguments
-from redraft.checks.person import ask_in_terminal
+from redraft.checks.judged.person import ask_in_terminal
 from redraft.core.errors import ModelError, OverBudget
 from redraft.core.identity import digest
-from redraft.core.job import Start
-from redraft.core.result import Result
+from redraft.core.job import RunInput
+from redraft.core.records.result import Result
 from redraft.core.threads import call, run_blocking
-from redraft.driver import Setup, open_run
 from redraft.loop import Loop
 from redraft.models.resolve import Worker, as_responder
 from redraft.pipeline import consent
@@ -20,6 +18,8 @@ from redraft.pipeline.acting import Actor, Approver
 from redraft.pipeline.action import Action, Binding, as_json, by_name
 from redraft.pipeline.outcome import Outcome, Pending
 from redraft.pipeline.planners import Planner, make_plan
+from redraft.runs.arguments import History, as_input
+from redraft.runs.driver import Setup, open_run
 from redraft.store.home import default_journal
 
 
@@ -61,7 +61,7 @@ class Pipeline:
         draft: str | None = None,
         run_id: str | None = None,
     ) -> Outcome:
-        start, fixed = as_start(task, history, draft), self._checked(arguments)
+        start, fixed = as_input(task, history, draft), self._checked(arguments)
         return await drive_pipeline(self._setup, start, run_id, self._actions, self._planner, self._approver, fixed)
 
     def approve(self, run_id: str, *, hash: str | None = None, again: bool = False) -> Outcome:
@@ -93,7 +93,7 @@ class Pipeline:
 
 async def drive_pipeline(
     setup: Setup,
-    start: Start,
+    start: RunInput,
     run_id: str | None,
     actions: Mapping[str, Action],
     planner: Planner = None,

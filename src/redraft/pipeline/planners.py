@@ -5,16 +5,16 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from redraft.checks.json_text import json_candidates
-from redraft.core.backend import Responder
 from redraft.core.errors import ModelError, describe
 from redraft.core.identity import name_of
-from redraft.core.job import Job, Start
-from redraft.core.messages import Message, Reply, Request
-from redraft.core.prompting import block, default_prompt, render
-from redraft.core.run import Done, Run
+from redraft.core.job import Job, RunInput
+from redraft.core.prompts.rendering import block, default_prompt, render
+from redraft.core.records.messages import Message, Reply, Request
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run, StepResult
 from redraft.core.threads import call
 from redraft.core.writing import written_from
+from redraft.forms.json import json_candidates
 from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.plan import PLAN_KEY, Plan, PlanStep, checked_steps, entries_of
 
@@ -24,13 +24,13 @@ _MOST_STEPS_FROM_A_MODEL = 10
 
 
 async def make_plan(
-    planner: Planner, job: Job, run: Run, start: Start, actions: Mapping[str, Action], fixed: Mapping[str, Any]
+    planner: Planner, job: Job, run: Run, start: RunInput, actions: Mapping[str, Action], fixed: Mapping[str, Any]
 ) -> None:
     worker = job.worker.name.removesuffix("()")
     reviser = job.reviser or job.worker
     reviser_name = reviser.name.removesuffix("()") if isinstance(reviser, Responder) else name_of(reviser)
 
-    async def work() -> Done:
+    async def work() -> StepResult:
         job.prepare(run.ledger.budget)
         if isinstance(planner, Responder):
             steps = await _ModelPlanner(actions, fixed).plan(planner, run, start)
@@ -41,7 +41,7 @@ async def make_plan(
             # The loop always writes first, so a plan may name that step or leave it out.
             acting = [entry for entry in entries if entry[0] in actions or entry[0] not in (worker, "write")]
             steps = checked_steps(acting, actions, fixed)
-        return Done(Plan(steps=steps, names=names, worker=worker, reviser=reviser_name))
+        return StepResult(Plan(steps=steps, names=names, worker=worker, reviser=reviser_name))
 
     await run.step(PLAN_KEY, work, kind="plan", name="plan")
 
@@ -53,7 +53,7 @@ class _ModelPlanner:
         self._actions = actions
         self._fixed = fixed
 
-    async def plan(self, model: Responder, run: Run, start: Start) -> list[PlanStep]:
+    async def plan(self, model: Responder, run: Run, start: RunInput) -> list[PlanStep]:
         model.prepare(run.ledger.budget)
         problem = ""
         for _ in range(2):

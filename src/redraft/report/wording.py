@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from redraft.core.usage import Usage
+from redraft.core.records.usage import Usage
 
 # Controls other than tab and line feed, the marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from redraft.core.budget import Spend
+from redraft.core.steps.budget import Spend
 from redraft.store.database import Database
 from redraft.store.journal import Entry
 

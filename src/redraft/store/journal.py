@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from redraft.core.budget import Spend
 from redraft.core.errors import JournalError
-from redraft.core.result import Result, result_from
-from redraft.core.run import Step
-from redraft.core.usage import Usage
+from redraft.core.records.result import Result, result_from
+from redraft.core.records.usage import Usage
+from redraft.core.steps.budget import Spend
+from redraft.core.steps.run import Step
 from redraft.store.database import Database, opened
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from redraft.compat.agent_patterns.steps import StepPrompts
 from redraft.compat.common.critic import Critic, critique_in
-from redraft.core.brief import Messages
 from redraft.core.check import CheckContext
-from redraft.core.judging import Judging
-from redraft.core.result import Result
+from redraft.core.judging.asking import Judging
+from redraft.core.prompts.brief import Messages
+from redraft.core.records.result import Result
+from redraft.core.records.verdict import Verdict
 from redraft.core.threads import call
-from redraft.core.verdict import Verdict
 
 State = dict[str, Any]
 

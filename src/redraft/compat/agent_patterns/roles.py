@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from redraft.compat.common.models import model_named, responder_for
-from redraft.core.backend import Responder
+from redraft.core.steps.calls import Responder
 
 _ROLES = ("documentation", "reflection")
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from redraft.core.brief import Brief, Messages, Prompts
-from redraft.core.messages import Message
-from redraft.core.placeholders import fill, names_in
-from redraft.core.prompting import block
-from redraft.core.strategies import Write
-from redraft.files import read_text
+from redraft.core.prompts.brief import Brief, Messages, Prompts
+from redraft.core.prompts.placeholders import fill, names_in
+from redraft.core.prompts.rendering import block
+from redraft.core.records.messages import Message
+from redraft.core.strategies import Move
+from redraft.documents.text import read_text
 
 _OURS = Path(__file__).with_name("prompts")
 _PARTS = ("system", "user")
@@ -23,7 +23,7 @@ _FILES = [f"{step}/{part}" for step in _NEEDS for part in _PARTS]
 class StepPrompts(Prompts):
     custom_instructions: str = ""
 
-    def write(self, brief: Brief, move: Write, notes: Sequence[str]) -> Messages:
+    def write(self, brief: Brief, move: Move, notes: Sequence[str]) -> Messages:
         if move.base is None:
             return self.step("Generate", brief.task)
         return self.step("Refine", brief.task, move.base.draft, "\n".join(move.base.problems))

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from redraft.arguments import as_prompts
 from redraft.compat.azcore.evaluation import Evaluation, parameters_of
 from redraft.compat.azcore.given_tests import Tests
 from redraft.compat.azcore.reflection import Reflection
 from redraft.compat.azcore.results import ReflexionResult, falling_short, translated
 from redraft.compat.common.facade import Facade, require_text, revise_latest, whole_reply
 from redraft.compat.common.models import responder_for
-from redraft.core.attempt import Attempt
 from redraft.core.limits import require_count
-from redraft.core.placeholders import names_in
-from redraft.core.strategies import Write
+from redraft.core.prompts.placeholders import names_in
+from redraft.core.records.attempt import Attempt
+from redraft.core.records.verdict import is_share
+from redraft.core.strategies import Move
 from redraft.core.threads import run_blocking
-from redraft.core.verdict import is_share
 from redraft.loop import Loop
+from redraft.runs.arguments import as_prompts
 
 
 class Agent(Facade):
@@ -123,7 +123,7 @@ def _as_function(tool: Any) -> Any:
     return function
 
 
-def _reflect_and_revise(attempts: Sequence[Attempt]) -> Write:
+def _reflect_and_revise(attempts: Sequence[Attempt]) -> Move:
     # A reflection asks what went wrong, so an attempt that reached the target gets none.
     return replace(revise_latest(attempts), reflect=not attempts[-1].passed)
 

@@ -10,8 +10,8 @@ from redraft.compat.azcore.own_tests import OwnTests
 from redraft.compat.common.critic import Scorer
 from redraft.core.check import Check, CheckContext
 from redraft.core.identity import name_of
+from redraft.core.records.verdict import Verdict, is_share
 from redraft.core.threads import call
-from redraft.core.verdict import Verdict, is_share
 from redraft.sandbox.running import cancellable
 
 _OURS_TO_FILL = ("iteration", "criteria", "test_results")

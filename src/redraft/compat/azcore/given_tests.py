@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any, cast
 
-from redraft.checks.asserts import asserts
-from redraft.checks.code_tests import Findings, TestsCheck
-from redraft.checks.pytest import pytest
+from redraft.checks.code.asserts import asserts
+from redraft.checks.code.pytest.check import pytest
+from redraft.checks.code.suite import Findings, TestsCheck
 from redraft.core.check import Check
-from redraft.core.verdict import Verdict
+from redraft.core.records.verdict import Verdict
 
 Tests = str | Sequence[str] | os.PathLike[str] | Check
 

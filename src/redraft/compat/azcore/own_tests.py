@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from redraft.checks.asserts import asserts
-from redraft.checks.code_extraction import parse, parsed, python_in
-from redraft.checks.code_tests import TestsCheck
-from redraft.checks.fences import fenced_blocks
-from redraft.checks.pytest import pytest
+from redraft.checks.code.asserts import asserts
+from redraft.checks.code.pytest.check import pytest
+from redraft.checks.code.suite import TestsCheck
 from redraft.compat.azcore.given_tests import counted, tally
+from redraft.forms.fences import fenced_blocks
+from redraft.forms.python import parse, parsed, python_in
 from redraft.sandbox.choice import resolve
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.compat.azcore.evaluation import Evaluation
-from redraft.core.attempt import Attempt
-from redraft.core.brief import Brief, Messages, Prompts
 from redraft.core.job import Job
-from redraft.core.judge_reply import without_thought
-from redraft.core.judging import Judging
-from redraft.core.messages import Request
-from redraft.core.placeholders import fill, names_in
-from redraft.core.prompting import block, capped_bullets
-from redraft.core.run import Run
+from redraft.core.judging.asking import Judging
+from redraft.core.judging.reading import without_thought
+from redraft.core.prompts.brief import Brief, Messages, Prompts
+from redraft.core.prompts.placeholders import fill, names_in
+from redraft.core.prompts.rendering import block, capped_bullets
+from redraft.core.records.attempt import Attempt
+from redraft.core.records.messages import Request
+from redraft.core.records.verdict import Verdict
+from redraft.core.steps.run import Run
 from redraft.core.strategies import feedback
-from redraft.core.verdict import Verdict
 from redraft.core.writing import written_from
 
 _OUTPUT = ("previous_output", "your_output", "your_answer")

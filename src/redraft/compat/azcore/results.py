@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from redraft.compat.common.facade import dollars
-from redraft.core.result import Result
-from redraft.core.usage import Usage
+from redraft.core.records.result import Result
+from redraft.core.records.usage import Usage
 
 
 @dataclass(frozen=True)

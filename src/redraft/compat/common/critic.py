@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from redraft.checks.read_score import read_score
-from redraft.core.brief import Messages
+from redraft.checks.judged.scores import read_score
 from redraft.core.check import Check, CheckContext
 from redraft.core.identity import digest
-from redraft.core.judge_reply import read_verdict, without_thought
-from redraft.core.judging import Judging
-from redraft.core.messages import Message, Request
-from redraft.core.verdict import Verdict
+from redraft.core.judging.asking import Judging
+from redraft.core.judging.reading import read_verdict, without_thought
+from redraft.core.prompts.brief import Messages
+from redraft.core.records.messages import Message, Request
+from redraft.core.records.verdict import Verdict
 
 APPROVED = "APPROVED"
 

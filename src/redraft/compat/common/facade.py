@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from redraft.arguments import History, as_start
-from redraft.core.attempt import Attempt
 from redraft.core.errors import ModelError
-from redraft.core.result import Result
-from redraft.core.strategies import Strategy, Write, feedback
-from redraft.core.usage import Usage
-from redraft.driver import drive
+from redraft.core.records.attempt import Attempt
+from redraft.core.records.result import Result
+from redraft.core.records.usage import Usage
+from redraft.core.strategies import Move, Strategy, feedback
 from redraft.loop import Loop
+from redraft.runs.arguments import History, as_input
+from redraft.runs.driver import drive
 
 _KEPT = "Every draft so far is in last_result."
 _NOTHING_WRONG = "None was found. Improve whatever you still can."
@@ -25,11 +25,11 @@ class CheckError(RuntimeError):
     """A critic or an evaluator gave no verdict, or no draft got past a guardrail."""
 
 
-def revise_latest(attempts: Sequence[Attempt]) -> Write:
+def revise_latest(attempts: Sequence[Attempt]) -> Move:
     last = attempts[-1]
     base = next((attempt for attempt in reversed(attempts) if attempt.finish == "whole"), None)
     problems = dict.fromkeys([*feedback(base or last), *last.problems])
-    return Write(base, tuple(piece for problem in problems for piece in _pieces(problem)) or (_NOTHING_WRONG,))
+    return Move(base, tuple(piece for problem in problems for piece in _pieces(problem)) or (_NOTHING_WRONG,))
 
 
 class Facade:
@@ -43,7 +43,7 @@ class Facade:
         self.last_result = None
         # These APIs count a critique for every draft, and their hooks may answer differently the second time.
         job = replace(loop._setup.job, strategy=strategy, recheck_repeats=True, **hooks)
-        self.last_result = result = await drive(replace(loop._setup, job=job), as_start(task, history), None)
+        self.last_result = result = await drive(replace(loop._setup, job=job), as_input(task, history), None)
         _speak_up(result)
         return result
 

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from redraft.core.backend import Responder
+from redraft.core.steps.calls import Responder
 from redraft.models.model import Model, guess_provider
 from redraft.models.resolve import as_responder
 

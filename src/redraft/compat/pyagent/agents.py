@@ -6,8 +6,8 @@ from typing import Any
 
 from redraft.compat.common.facade import require_text
 from redraft.compat.common.models import model_named, responder_for
-from redraft.core.backend import Responder
-from redraft.core.messages import OnText, Reply, Request
+from redraft.core.records.messages import OnText, Reply, Request
+from redraft.core.steps.calls import Responder
 from redraft.models.function import FunctionBackend
 from redraft.models.resolve import as_responder
 

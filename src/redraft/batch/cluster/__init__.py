@@ -1,0 +1,1 @@
+"""Runs a batch's calls and checks on a Ray cluster."""

@@ -1,0 +1,74 @@
+"""Holds Python code to plain asserts."""
+
+import ast
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from redraft.checks.code.base import stated, write_source
+from redraft.checks.code.statements import missing_calls, steps
+from redraft.checks.code.suite import TestsCheck
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check
+from redraft.forms.python import parse, python_in
+from redraft.sandbox.choice import Choice
+
+
+@builtin
+def asserts(code: str | Sequence[str], timeout: float = 10, sandbox: Choice = "auto") -> Check:
+    """The draft is Python that passes these asserts, which see its names. Any other test code runs too."""
+    pieces = [code] if isinstance(code, str) else code
+    if not isinstance(pieces, Sequence) or not all(isinstance(piece, str) for piece in pieces):
+        raise ValueError(f"asserts takes test code as a string or a list of strings, not {code!r}.")
+    return Asserts("\n".join(map(_unindented, pieces)), timeout, sandbox)
+
+
+class Asserts(TestsCheck):
+    name = "asserts"
+    runner = "run_asserts"
+
+    def __init__(self, code: str, timeout: float, sandbox: Choice) -> None:
+        super().__init__(timeout, sandbox)
+        self.source = "\n".join([code, *missing_calls(_parsed_tests(code))])
+        tree = _parsed_tests(self.source)
+        self.steps = steps(tree)
+        if not self.planned():
+            raise ValueError(
+                "The code given to asserts runs no test. Add one, such as `assert add(1, 2) == 3`, "
+                "or call the function that holds the asserts. For test classes, use the pytest check."
+            )
+        self.names = frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
+
+    def extract(self, reply: str) -> str:
+        return python_in(reply, self.names)
+
+    def identity(self) -> str:
+        return self.identify(self.source)
+
+    def planned(self) -> list[str]:
+        return [step.test for step in self.steps if step.test]
+
+    def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
+        write_source(folder / "solution.py", draft)
+        write_source(folder / "asserts.py", self.source)
+        return {"source": self.source, "steps": self.steps}, []
+
+
+def _unindented(code: str) -> str:
+    indented = code.lstrip("\r\n")[:1].isspace()
+    return (textwrap.dedent(code) if indented else code).strip("\r\n")
+
+
+def _parsed_tests(code: str) -> ast.Module:
+    try:
+        tree = parse(code, "<asserts>")
+    except SyntaxError as error:
+        raise ValueError(
+            f"The code given to asserts is not valid Python: {error.msg}, at line {error.lineno}."
+        ) from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
+            raise ValueError(f"The assert at line {node.lineno} tests a tuple, so it cannot fail. Remove its brackets.")
+    return tree

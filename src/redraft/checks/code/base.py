@@ -1,0 +1,103 @@
+"""What the checks on code share: a sandbox, a timeout, and problems that read the same on every run."""
+
+import inspect
+import json
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+from redraft.core.check import Check, CheckContext
+from redraft.core.records.verdict import Verdict
+from redraft.core.threads import run_blocking
+from redraft.forms.python import python_in
+from redraft.sandbox import Outcome
+from redraft.sandbox.choice import Choice, resolve, validate
+from redraft.sandbox.running import cancellable
+
+MOST_PROBLEMS = 10
+_LONGEST_STATED = 4000
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}|(?<= id=')\d{6,}")
+_ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class CodeCheck(Check):
+    def __init__(self, timeout: float, sandbox: Choice) -> None:
+        if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+            raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+        validate(sandbox)
+        self.timeout = float(timeout)
+        self.sandbox = sandbox
+
+    @abstractmethod
+    def examine(self, draft: str) -> Verdict:
+        """Blocks until the draft has been run."""
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        return await cancellable(lambda: self.examine(draft))
+
+    def prepare(self) -> None:
+        resolve(self.sandbox)
+
+    def extract(self, reply: str) -> str:
+        return python_in(reply)
+
+    def identify(self, *parts: object) -> str:
+        kind = type(self.sandbox)
+        sandbox = self.sandbox if isinstance(self.sandbox, str) else f"{kind.__module__}.{kind.__qualname__}"
+        return json.dumps([self.name, self.timeout, sandbox, *parts])
+
+    def run(self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]) -> Outcome:
+        outcome: object = resolve(self.sandbox).run(argv, folder, timeout=timeout, readable=readable)
+        if inspect.iscoroutine(outcome):
+            outcome = run_blocking(outcome)
+        if not isinstance(outcome, Outcome):
+            raise TypeError(f"A sandbox's run method must return a redraft.sandbox.Outcome, not {outcome!r}.")
+        return outcome
+
+
+def write_source(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(errors="replace") + (b"" if text.endswith("\n") else b"\n"))
+
+
+def ending(outcome: Outcome, timeout: float) -> str:
+    """How a run ended, as the rest of a sentence."""
+    match outcome.limit:
+        case "time":
+            return f"timed out: it was still running after {timeout:g} s"
+        case "memory":
+            return "ran out of memory"
+        case "processes":
+            return "started too many processes or threads"
+        case "output":
+            return "printed too much output"
+        case "disk":
+            return "wrote too much to disk"
+    if outcome.exit_code < 0:
+        return f"crashed with signal {-outcome.exit_code}"
+    return f"exited with code {outcome.exit_code}"
+
+
+def scrub_paths(text: str, folder: Path) -> str:
+    """Without the scratch path, memory addresses and escape codes."""
+    for spelling in (str(folder), folder.as_posix(), repr(str(folder))[1:-1]):
+        text = text.replace(f"{spelling}/", "").replace(f"{spelling}\\", "").replace(spelling, ".")
+    text = re.sub(r"\btmp[a-z0-9_]{8}\b", "tmp...", text.replace(folder.name, "."))
+    return _ADDRESS.sub("...", _ESCAPE_CODE.sub("", text)).encode(errors="replace").decode()
+
+
+def capped(problems: Sequence[str], rest: str) -> list[str]:
+    more = len(problems) - MOST_PROBLEMS
+    return [*problems[:MOST_PROBLEMS], f"... and {more} more {rest}."] if more > 0 else list(problems)
+
+
+def stated(source: str) -> str:
+    """Test code for a prompt: fenced, and cut at a line's end if long."""
+    source = source.strip()
+    if len(source) > _LONGEST_STATED:
+        start = source[:_LONGEST_STATED]
+        source = (start.rpartition("\n")[0] or start) + "\n# ... and more tests, not shown"
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+    return f"{fence}python\n{source}\n{fence}"

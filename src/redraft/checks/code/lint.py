@@ -1,0 +1,109 @@
+"""Holds Python code to ruff, with the user's own settings."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from redraft.checks.code.base import CodeCheck, capped, ending, scrub_paths, write_source
+from redraft.checks.code.programs import find_program
+from redraft.checks.code.selection import digest
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check
+from redraft.core.prompts.rendering import shorten
+from redraft.core.records.verdict import Verdict
+from redraft.sandbox.choice import Choice
+from redraft.sandbox.running import scratch_folder
+
+
+@builtin
+def lint(timeout: float = 60, sandbox: Choice = "auto") -> Check:
+    """The draft is Python in which ruff finds nothing, under the settings of the working folder."""
+    return Lint(timeout, sandbox)
+
+
+class Lint(CodeCheck):
+    name = "lint"
+    requirement = "Reply with complete Python code, in one block, in which the linter ruff finds nothing."
+
+    def __init__(self, timeout: float, sandbox: Choice) -> None:
+        super().__init__(timeout, sandbox)
+        self.configs = _config_files(Path.cwd())
+
+    def prepare(self) -> None:
+        super().prepare()
+        _ruff()
+
+    def identity(self) -> str:
+        return self.identify(_ruff_version(), [digest(file) for file in self.configs])
+
+    def examine(self, draft: str) -> Verdict:
+        settings = ["--config", str(self.configs[0])] if self.configs else ["--isolated"]
+        options = [
+            "--no-cache",
+            "--no-fix",
+            "--no-fix-only",
+            "--no-force-exclude",
+            "--quiet",
+            "--output-format=json-lines",
+        ]
+        with scratch_folder() as folder:
+            write_source(folder / "solution.py", draft)
+            argv = [_ruff(), "check", *settings, *options, "solution.py"]
+            outcome = self.run(argv, folder, self.timeout, self.configs)
+        if outcome.limit or outcome.exit_code not in (0, 1):
+            return Verdict(
+                error=f"ruff {ending(outcome, self.timeout)}: {shorten(scrub_paths(outcome.output, folder), 1500)}"
+            )
+        lines = draft.split("\n")
+        # The last line is empty, or was cut short where there are thousands.
+        findings = [json.loads(line) for line in outcome.output.split("\n")[:-1] if line.startswith("{")]
+        if outcome.exit_code and not findings:
+            return Verdict(error=f"ruff failed without a finding: {shorten(outcome.output, 1500)}")
+        return Verdict(capped([_problem(found, lines) for found in findings], "findings"))
+
+
+def _problem(found: dict[str, Any], lines: list[str]) -> str:
+    row = found["location"]["row"]
+    source = "".join(lines[row - 1 : row]).strip()[:200]
+    return f"Line {row}: {found['message']} ({found['code'] or 'syntax'})\n{source}".strip()
+
+
+def _ruff() -> str:
+    try:
+        from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+        return str(find_ruff_bin())
+    except (ImportError, FileNotFoundError):
+        return find_program("ruff")
+
+
+def _ruff_version() -> str:
+    import importlib.metadata
+
+    try:
+        return importlib.metadata.version("ruff")
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
+def _config_files(start: Path) -> tuple[Path, ...]:
+    """The nearest settings, then those that they extend."""
+    nearby = (
+        folder / name for folder in (start, *start.parents) for name in (".ruff.toml", "ruff.toml", "pyproject.toml")
+    )
+    file = next((file for file in nearby if file.is_file() and _settings(file) is not None), None)
+    files: list[Path] = []
+    while file and file not in files:
+        files.append(file)
+        extended = (_settings(file) or {}).get("extend")
+        file = (file.parent / Path(extended).expanduser()).resolve() if extended else None
+    return tuple(files)
+
+
+def _settings(file: Path) -> dict[str, Any] | None:
+    try:
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ValueError(f"Cannot read ruff's settings in {file}: {error}") from None
+    return tables.get("tool", {}).get("ruff") if file.name == "pyproject.toml" else tables

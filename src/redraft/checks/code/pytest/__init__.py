@@ -1,0 +1,1 @@
+"""The check that runs the user's pytest tests."""

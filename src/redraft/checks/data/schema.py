@@ -1,0 +1,126 @@
+"""The draft is JSON that fits a JSON Schema or a Pydantic class."""
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from redraft.checks.data.strict import strict_form
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check, CheckContext
+from redraft.core.prompts.rendering import shorten
+from redraft.core.records.verdict import Verdict
+from redraft.documents.text import check_nesting, parse_json, read_json
+from redraft.forms.json import json_candidates
+
+
+class JsonCheck(Check):
+    name = "schema"
+
+    def __init__(self, json_schema: Any) -> None:
+        stated = json.dumps(json_schema, ensure_ascii=False, separators=(",", ":"))
+        self.requirement = f"Reply with JSON only, valid against this JSON Schema: {stated}"
+        self.output_schema = strict_form(json_schema)
+
+    @abstractmethod
+    def errors(self, draft: str, data: Any) -> list[str]: ...
+
+    def identity(self) -> str:
+        return self.requirement
+
+    def extract(self, reply: str) -> str:
+        return json_candidates(reply)[0]
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        try:
+            data = parse_json(draft)
+        except ValueError as error:
+            return Verdict([f"The reply is not valid JSON: {error}."], 0)
+        problems = self.errors(draft, data)
+        return Verdict(problems, 1 / (1 + len(problems)))
+
+
+class JsonSchema(JsonCheck):
+    def __init__(self, json_schema: Any) -> None:
+        from jsonschema import SchemaError
+
+        try:
+            check_nesting(json_schema)
+            super().__init__(json_schema)
+            # A copy, so that the check cannot change with the caller's dictionary.
+            self._schema = json.loads(json.dumps(json_schema))
+            self._validator().check_schema(self._schema, format_checker=None)
+        except SchemaError as error:
+            raise ValueError(f"The schema is wrong at {_explain(error)}.") from None
+        except (TypeError, ValueError, AttributeError) as error:
+            raise ValueError(f"The schema is not a JSON Schema: {error}.") from None
+
+    def _validator(self) -> Any:
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+
+        kind = validators.validator_for(self._schema, default=Draft202012Validator)
+        return kind(self._schema, registry=Registry())  # With an empty registry, nothing is fetched.
+
+    def errors(self, draft: str, data: Any) -> list[str]:
+        from referencing.exceptions import Unresolvable
+
+        try:
+            return [_explain(error) for error in self._validator().iter_errors(data)]
+        except Unresolvable as error:
+            raise ValueError(
+                f"The $ref {error.ref!r} is not in the schema, and none is fetched. Put it under $defs."
+            ) from None
+
+    def value(self, draft: str) -> Any:
+        return json.loads(draft)
+
+
+class PydanticSchema(JsonCheck):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model.model_json_schema())
+        self._model = model
+
+    def errors(self, draft: str, data: Any) -> list[str]:
+        from pydantic import ValidationError
+
+        try:
+            self.value(draft)
+        except ValidationError as invalid:
+            return [
+                f"{_path(error['loc'])}: {error['msg']}"
+                + ("" if error["type"] == "missing" else f" (got {shorten(repr(error['input']), 200)})")
+                for error in invalid.errors()
+            ]
+        return []
+
+    def value(self, draft: str) -> Any:
+        return self._model.model_validate_json(draft)
+
+
+@builtin
+def schema(source: Mapping[str, Any] | bool | str | os.PathLike[str] | type) -> Check:
+    """`source` is a JSON Schema, the path of one, or a Pydantic class."""
+    if hasattr(source, "model_validate_json"):
+        return PydanticSchema(source)
+    if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):  # noqa: PTH110
+        try:
+            source = parse_json(source)
+        except ValueError as error:
+            raise ValueError(f"The schema is neither a file nor valid JSON: {error}.") from None
+    elif isinstance(source, str | os.PathLike):
+        source = read_json(source)
+    if not isinstance(source, Mapping | bool):
+        raise ValueError(f"A schema is a JSON object, true, false, a path or a Pydantic class, not {source!r:.80}.")
+    return JsonSchema(source if isinstance(source, bool) else dict(source))
+
+
+def _explain(error: Any) -> str:
+    # "Not valid under any of the given schemas" alone would tell the model nothing.
+    reasons = "; ".join(dict.fromkeys(inner.message for inner in error.context))
+    return f"{_path(error.absolute_path)}: {shorten(error.message + (f' ({reasons})' if reasons else ''), 600)}"
+
+
+def _path(parts: Iterable[str | int]) -> str:
+    return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)

@@ -1,0 +1,1 @@
+"""The checks that ask a model or a person."""

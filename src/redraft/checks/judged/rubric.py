@@ -1,0 +1,50 @@
+"""Sentences that a model judges."""
+
+from collections.abc import Sequence
+
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check, CheckContext
+from redraft.core.identity import digest
+from redraft.core.records.verdict import Verdict
+from redraft.core.steps.calls import Responder
+from redraft.models.resolve import Worker, as_responder
+
+
+class Rubric(Check):
+    name = "rubric"
+    judged = True
+
+    def __init__(self, criteria: tuple[str, ...], judge: Responder | None = None, scored: bool = False) -> None:
+        self.criteria = criteria
+        self.judge = judge
+        self._scored = scored
+
+    def requirements(self) -> tuple[str, ...]:
+        return self.criteria
+
+    def identity(self) -> str:
+        return digest(self.criteria, self.judge and self.judge.name, self._scored)
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        return await context.judging.against(self.criteria, draft, scored=self._scored)
+
+
+class SelfCritique(Rubric):
+    """The check of a loop that was given none. It asks for nothing that the task does not."""
+
+    name = "self-critique"
+
+    def __init__(self) -> None:
+        super().__init__(("The draft does all that the task asks, with no errors.",))
+
+    def requirements(self) -> tuple[str, ...]:
+        return ()
+
+
+@builtin
+def rubric(criteria: str | Sequence[str], judge: Worker | None = None, *, scores: bool = False) -> Check:
+    """One call judges all the criteria. With `scores`, the judge is also asked to score each."""
+    listed = (criteria,) if isinstance(criteria, str) else criteria
+    if not (isinstance(listed, list | tuple) and listed and all(isinstance(c, str) and c.strip() for c in listed)):
+        raise ValueError("A rubric is a sentence or a list of sentences, none of them empty.")
+    return Rubric(tuple(listed), None if judge is None else as_responder(judge), scores)

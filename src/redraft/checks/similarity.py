@@ -1,0 +1,76 @@
+"""Holds a draft against a reference text, by the words and word pairs that they share."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check, CheckContext
+from redraft.core.records.verdict import Verdict, is_share
+from redraft.core.threads import in_thread
+
+# Chinese and Japanese put no space between words, so each character counts as one.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}]+")
+_MOST_WORDS_NAMED = 25
+
+
+@builtin
+def reference(text: str, at_least: float = 0.5) -> Check:
+    """Passes a draft whose similarity to `text`, from 0 to 1, reaches `at_least`."""
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError("reference needs the text to compare with. For a file, pass its contents.")
+    if isinstance(at_least, bool) or not is_share(at_least):
+        raise ValueError(f"at_least must be a number from 0 to 1, not {at_least!r}.")
+    return _Reference(text, float(at_least))
+
+
+class _Reference(Check):
+    name = "reference"
+
+    def __init__(self, text: str, at_least: float) -> None:
+        self._wanted = _words(text)
+        self._at_least = at_least
+
+    def identity(self) -> str:
+        return repr((self.name, self._wanted, self._at_least))
+
+    async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        return await in_thread(self._compare, draft)
+
+    def _compare(self, draft: str) -> Verdict:
+        given = _words(draft)
+        score = _overlap(given, self._wanted)
+        if len(self._wanted) > 1:
+            score = (score + _overlap(pairwise(given), pairwise(self._wanted))) / 2
+        if score >= self._at_least:
+            return Verdict(score=score)
+        shown = int(score * 100) / 100  # Rounded down, so that it never looks equal to the bar.
+        gap = f"Similarity to the reference is {shown:.2f}; it must reach {self._at_least:g}."
+        return Verdict(f"{gap} {_difference(given, self._wanted)}", score)
+
+
+def _words(text: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return _WORD.findall(plain) or plain.split()
+
+
+def _overlap(given: Iterable[object], wanted: Iterable[object]) -> float:
+    """F1, so that padding costs as much as leaving out."""
+    ours, theirs = Counter(given), Counter(wanted)
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+
+
+def _difference(given: list[str], wanted: list[str]) -> str:
+    present = set(given)
+    missing = [word for word in dict.fromkeys(wanted) if word not in present]
+    lengths = f"The reference has {len(wanted)} words and the draft {len(given)}."
+    if not missing:
+        return f"No word is missing, but the order or the length differs. {lengths}"
+    # Numbers and long words carry the facts.
+    ranked = sorted(missing, key=lambda word: (not word[0].isdigit(), -len(word)))
+    named = set(ranked[:_MOST_WORDS_NAMED])
+    rest = f", and {len(missing) - len(named)} more" if len(missing) > len(named) else ""
+    return f"Missing: {', '.join(word for word in missing if word in named)}{rest}. {lengths}"

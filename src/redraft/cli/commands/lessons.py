@@ -1,0 +1,77 @@
+"""`redraft lessons`."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from redraft.cli.console import put, put_json, read_input, say
+from redraft.cli.journal_file import JournalFile, journal_at
+from redraft.cli.options import Json
+from redraft.report.wording import columns, count, printable
+from redraft.settings.loop import LoopFlags
+from redraft.settings.sources import with_settings
+from redraft.store.lessons import scope as store
+from redraft.store.lessons.scope import Lesson, Lessons
+
+Scope = Annotated[str | None, Parameter(name=["--scope", "--lessons"], help="The scope, if it does not come first.")]
+
+lessons = App(name="lessons", help="List, add and remove lessons.")
+
+
+@lessons.command(name="list", help="List the lessons of a scope, or of all scopes.")
+def list_lessons(scope: Scope = None, *, journal: JournalFile = None, json: Json = False) -> int:
+    with journal_at(journal) as database:
+        found = store.listed(database, scope)
+    if json:
+        put_json([lesson.to_dict() for lesson in found])
+    elif found:
+        put(columns([("ID", "SCOPE", "USES", "PASSED AT ONCE", "TAUGHT BY", "LESSON"), *map(_cells, found)]))
+    else:
+        say("There are no lessons yet." if scope is None else f"The scope {scope!r} has no lessons.")
+    return 0
+
+
+@lessons.command(help="Add a lesson to a scope.")
+def add(
+    *words: Annotated[str, Parameter(name="[SCOPE] TEXT", help="The lesson. - reads it from standard input.")],
+    scope: Scope = None,
+    task: Annotated[str, Parameter(help="A task of the kind that it is for.")] = "",
+    journal: JournalFile = None,
+    json: Json = False,
+) -> int:
+    if scope is None and len(words) == 2:
+        scope, words = words[0], words[1:]
+    elif scope is None:
+        scope = with_settings(LoopFlags()).lessons
+    if scope is None or len(words) != 1:
+        raise ValueError('Give a scope and one lesson in quotes: redraft lessons add support "Sign as Ada."')
+    lesson = Lessons(scope, journal).add(read_input("-") if words[0] == "-" else words[0], task=task)
+    say(f"Added lesson {lesson.id}." if lesson.taught == 1 else f"Merged with lesson {lesson.id}: {lesson.text}")
+    if json:
+        put_json(lesson.to_dict())
+    return 0
+
+
+@lessons.command(help="Remove lessons by their ids.")
+def remove(
+    *ids: Annotated[str, Parameter(name="[SCOPE] ID...", help="Ids, as `redraft lessons list` shows them.")],
+    scope: Scope = None,
+    journal: JournalFile = None,
+    json: Json = False,
+) -> int:
+    if scope is None and ids and not ids[0].isdecimal():
+        scope, ids = ids[0], ids[1:]
+    if not ids or not all(each.isdecimal() for each in ids):
+        raise ValueError("Give the ids of the lessons to remove. `redraft lessons list` shows them.")
+    numbers = sorted(set(map(int, ids)))
+    with journal_at(journal) as database:
+        store.remove(database, numbers, scope)
+    say(f"Removed {count(len(numbers), 'lesson')}.")
+    if json:
+        put_json({"removed": numbers})
+    return 0
+
+
+def _cells(lesson: Lesson) -> list[str]:
+    cells = (lesson.id, lesson.scope, lesson.uses, lesson.passes, lesson.run_id or "a person", lesson.text)
+    return [printable(str(cell)) for cell in cells]

@@ -1,0 +1,62 @@
+"""`redraft runs` and `redraft delete`."""
+
+import time
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from redraft.cli.console import put, put_json, say
+from redraft.cli.journal_file import JournalFile, journal_at
+from redraft.cli.options import Json
+from redraft.core.limits import require_count
+from redraft.core.steps.budget import require_amount
+from redraft.report.wording import columns, count, dollars, printable
+from redraft.store import history
+
+_SECONDS_A_DAY = 86_400
+
+
+def runs(
+    *,
+    limit: Annotated[int, Parameter(help="How many to list (20).")] = 20,
+    journal: JournalFile = None,
+    json: Json = False,
+) -> int:
+    require_count("--limit", limit)
+    with journal_at(journal) as database:
+        listed = history.recent(database, limit)
+    if json:
+        put_json(listed)
+    elif listed:
+        put(columns([("ID", "STARTED (UTC)", "STATUS", "ATTEMPTS", "COST", "TASK"), *map(_cells, listed)]))
+    else:
+        say("There are no runs yet.")
+    return 0
+
+
+def delete(
+    *ids: Annotated[str, Parameter(help="Runs or batches to delete.")],
+    older_than: Annotated[float | None, Parameter(help="Delete runs that began over this many days ago.")] = None,
+    journal: JournalFile = None,
+) -> int:
+    if not ids and older_than is None:
+        raise ValueError("Name the runs to delete, or give --older-than DAYS.")
+    with journal_at(journal) as database:
+        doomed = set()
+        for name in ids:
+            if not (named := history.ids_named(database, name)):
+                raise ValueError(f"There is no run or batch {name!r}, so nothing was deleted. See `redraft runs`.")
+            doomed.update(named)
+        if older_than is not None:
+            require_amount("--older-than", older_than)
+            doomed.update(history.ids_before(database, time.time() - older_than * _SECONDS_A_DAY))
+        deleted = history.delete(database, doomed)
+    busy = len(doomed) - deleted
+    say(f"Deleted {count(deleted, 'run')}." + (f" Kept {busy:,} still running." if busy else ""))
+    return 1 if busy else 0
+
+
+def _cells(run: dict[str, Any]) -> tuple[str, ...]:
+    started = run["created"][:16].replace("T", " ")
+    task = printable(" ".join(run["task"].split())[:50])
+    return run["run_id"], started, run["status"], str(run["attempts"] or ""), dollars(run["cost"]), task

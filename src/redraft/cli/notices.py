@@ -1,0 +1,51 @@
+"""What the user is told, or asked, before a command starts its work."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from redraft.cli.console import can_ask, confirm, say
+from redraft.loop import Loop
+from redraft.models import local
+from redraft.models.model import Model, split_name
+from redraft.sandbox import why_unavailable
+from redraft.settings.checks import CHECK_FLAGS, CheckFlags
+from redraft.settings.loop import LoopFlags, loop_from
+from redraft.settings.models import judge_from, worker_from
+
+F = TypeVar("F", bound=CheckFlags)
+
+_CHOICES = {"OPENAI_API_KEY": "openai:gpt-5.4-mini", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5"}
+
+
+def announced_loop(flags: LoopFlags, journal: Path, *, will_call: bool = True) -> Loop:
+    loop = loop_from(with_sandbox_consent(flags), journal)
+    if all(getattr(flags, name) in (None, False, []) for name in CHECK_FLAGS):
+        say("No check was given, so only a model's opinion backs the result.")
+    if will_call:
+        announce(worker_from(flags), judge_from(flags), by_default=flags.model is None)
+    return loop
+
+
+def with_sandbox_consent(flags: F) -> F:
+    """Where there is no sandbox, a model's code runs only once the user has agreed."""
+    runs_code = flags.asserts or flags.command or flags.pytest is not None
+    if not runs_code or flags.no_sandbox or not (reason := why_unavailable()):
+        return flags
+    unsafe = f"There is no sandbox here: {reason.rstrip('.')}. The model's code could read, change or send your files."
+    if can_ask() and confirm(f"{unsafe} Run it anyway?"):
+        return replace(flags, no_sandbox=True)
+    raise ValueError(f"{unsafe} To accept that, give --no-sandbox.")
+
+
+def announce(*models: Model | None, by_default: bool) -> None:
+    if by_default:
+        choices = [f"--model {name}" for variable, name in _CHOICES.items() if os.environ.get(variable)]
+        others = f" Your keys also allow {' or '.join(choices)}." if choices else " Choose another with --model."
+        say(f"No model is set, so this uses the embedded one (local), which is free and weak.{others}")
+    for name in {model.name for model in models if model and split_name(model.name)[0] == "local"}:
+        if download := local.pending_download(name):
+            if by_default and can_ask() and not confirm(f"Download {download}?"):
+                raise ValueError("Nothing was downloaded. Choose a model with --model.")
+            local.serve(name)  # Now, so that its progress bar has the terminal to itself.

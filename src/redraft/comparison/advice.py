@@ -1,0 +1,83 @@
+"""The recommendation, in plain words."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from redraft.comparison.statistics import tasks_to_tell
+from redraft.comparison.tally import Tally, tokens_of
+
+_ALPHA = 0.05
+_MOST_OF_THE_GAIN = 0.9
+_GAIN_WORTH_FINDING = 0.05
+
+
+class Advice(NamedTuple):
+    strategy: str
+    attempts: int
+    tasks_needed: int | None
+    text: str
+
+
+def advise(tallies: Mapping[str, Tally]) -> Advice:
+    single = tallies["single"]
+    rivals = [tally for tally in tallies.values() if tally is not single]
+    if not single.trials:
+        return Advice("single", 1, None, "No task could be scored, so there is no evidence for anything but single.")
+    best = max(rivals, key=lambda tally: (sum(tally.solved()), -tally.against(single).p_better()))
+    # With several strategies on trial, one leads by luck more often, so the bar is shared among them.
+    alpha = _ALPHA / len(rivals)
+    if all(rival.against(single).p_better() > alpha for rival in rivals):
+        return _stay_single(single, best, alpha)
+    as_good = [
+        rival
+        for rival in rivals
+        if rival is best or (best.against(rival).p_better() > _ALPHA >= rival.against(single).p_better())
+    ]
+    return _switch(single, min(as_good, key=Tally.expense), best)
+
+
+def _switch(single: Tally, choice: Tally, best: Tally) -> Advice:
+    first = sum(single.solved())
+    gains = {limit: sum(choice.solved(limit)) - first for limit in choice.limits()}
+    attempts = next(limit for limit, gain in gains.items() if gain >= _MOST_OF_THE_GAIN * max(gains.values()))
+    text = (
+        f"Use {choice.name}, with --max-attempts {attempts}. It solved {sum(choice.solved())} of "
+        f"{len(single.trials)} tasks where one draft solved {first}, for {_times_the_expense(choice, single)}. "
+    )
+    if sum(best.solved()) > sum(choice.solved()):
+        text += f"{best.name} solved {sum(best.solved())}, but costs more and is not clearly better. "
+    if attempts < max(gains):
+        text += f"Little was gained past attempt {attempts}."
+    else:
+        text += f"Attempt {attempts}, the last that any task used, still gained."
+    return Advice(choice.name, attempts, None, text)
+
+
+def _stay_single(single: Tally, best: Tally, alpha: float) -> Advice:
+    paired = best.against(single)
+    gain = paired.difference() if paired.difference() > 0 else _GAIN_WORTH_FINDING
+    differing = max((paired.gained + paired.lost) / paired.tasks, gain)
+    needed = _rounded_up(max(tasks_to_tell(gain, differing, alpha), paired.tasks + 1))
+    text = (
+        f"Use single, one draft with no reflection: no strategy was clearly better. One draft solved "
+        f"{sum(single.solved())} of {paired.tasks} tasks; the best of the others, {best.name}, solved "
+        f"{sum(best.solved())} for {_times_the_expense(best, single)}. "
+        f"It would take about {needed:,} tasks to tell a gain of {gain:.0%} of the tasks from chance."
+    )
+    return Advice("single", 1, needed, text)
+
+
+def _times_the_expense(tally: Tally, single: Tally) -> str:
+    ours, base = tally.usage(), single.usage()
+    if ours.cost and base.cost:
+        return f"{ours.cost / base.cost:.1f} times the cost"
+    if tokens_of(base):
+        return f"{tokens_of(ours) / tokens_of(base):.1f} times the tokens"
+    return f"{ours.calls / max(base.calls, 1):.1f} times the calls"
+
+
+def _rounded_up(number: int) -> int:
+    """To two figures, since it is only an estimate."""
+    unit: int = 10 ** max(len(str(number)) - 2, 0)
+    return math.ceil(number / unit) * unit

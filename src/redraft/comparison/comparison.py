@@ -1,0 +1,55 @@
+"""The outcome of `compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from redraft.comparison.advice import advise
+from redraft.comparison.tally import Tally, figures, tokens_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """`str()` gives its tables and recommendation. `docs/compare.md` describes each strategy's figures."""
+
+    id: str
+    rows: int
+    tasks: int
+    """The rows that every strategy finished. Only these are scored."""
+    errors: int
+    scored_by: str
+    strategies: Mapping[str, Mapping[str, Any]]
+    equal_tokens: int
+    recommended: str
+    recommended_attempts: int
+    tasks_needed: int | None
+    recommendation: str
+    notes: Sequence[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        from redraft.report.terminal.comparison import comparison_text
+
+        return comparison_text(self.to_dict())
+
+
+def comparison_of(id: str, rows: int, tallies: Mapping[str, Tally], held_out: bool, notes: Sequence[str]) -> Comparison:
+    equal_tokens = min(tokens_of(tally.usage()) for tally in tallies.values() if tally.name != "single")
+    advice, tasks = advise(tallies), len(tallies["single"].trials)
+    own_check = "The score is the loop's own check, so a draft that fools it counts as solved. Add a holdout to see."
+    return Comparison(
+        id=id,
+        rows=rows,
+        tasks=tasks,
+        errors=rows - tasks,
+        scored_by="holdout" if held_out else "checks",
+        strategies={name: figures(tally, tallies, held_out, equal_tokens) for name, tally in tallies.items()},
+        equal_tokens=equal_tokens,
+        recommended=advice.strategy,
+        recommended_attempts=advice.attempts,
+        tasks_needed=advice.tasks_needed,
+        recommendation=advice.text,
+        notes=[*([] if held_out else [own_check]), *notes],
+    )

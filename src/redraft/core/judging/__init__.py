@@ -1,0 +1,1 @@
+"""Asks a judge, and reads its verdict."""

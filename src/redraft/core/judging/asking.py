@@ -1,0 +1,75 @@
+"""Asks a judge about one draft."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from redraft.core.judging.reading import read_verdict
+from redraft.core.prompts.brief import Brief, Messages, Prompts
+from redraft.core.prompts.rendering import shorten
+from redraft.core.records.messages import Request
+from redraft.core.records.verdict import Verdict
+from redraft.core.steps.calls import Responder
+from redraft.core.steps.run import Run
+
+_FORMAT = (
+    'Reply with JSON only: {"problems": ["each way it fails the rubric"], "fix": "one instruction", %s'
+    '"pass": true or false}. A draft that passes has no problems.'
+)
+_SCORES = '"scores": [a number from 0 to 1 for each criterion], '
+_ASK_AGAIN = "Your last reply could not be read. Reply briefly, and only in the form asked for."
+
+
+@dataclass(frozen=True)
+class Judging:
+    run: Run
+    judge: Responder | None
+    brief: Brief
+    prompts: Prompts
+
+    async def against(self, criteria: Sequence[str], draft: str, *, scored: bool = False) -> Verdict:
+        numbered = "\n".join(f"{number}. {criterion}" for number, criterion in enumerate(criteria, 1))
+        rubric = numbered if len(criteria) > 1 else criteria[0]
+        messages = self.prompts.judge(self.brief, draft, rubric, _FORMAT % (_SCORES if scored else ""))
+        verdict = await self.ask(messages, lambda reply: read_verdict(reply, draft, rubric), _schema(scored))
+        by_number = {str(number): criterion for number, criterion in enumerate(criteria, 1)}
+        return replace(verdict, scores={by_number.get(key, key): score for key, score in verdict.scores.items()})
+
+    async def ask(
+        self,
+        messages: Messages,
+        read: Callable[[str], Verdict | None],
+        schema: Mapping[str, Any] | None = None,
+    ) -> Verdict:
+        """A reply that `read` cannot use gets one re-ask, and then is a check error."""
+        if self.judge is None:
+            raise ValueError("There is no judge to ask.")
+        *earlier, last = messages
+        again = (*earlier, replace(last, content=f"{last.content}\n\n{_ASK_AGAIN}"))
+        for sample, (key, asking) in enumerate({"ask": messages, "re-ask": again}.items()):
+            reply = await self.judge.respond(self.run, key, "judge", Request(asking, schema, sample=sample))
+            if reply.finish == "whole" and (verdict := read(reply.text)):
+                return verdict
+        how = {
+            "cut_off": "was cut off; raise its max_tokens",
+            "refused": "was a refusal",
+            "empty": "was empty",
+        }
+        why = how.get(reply.finish, f"held no readable verdict: {shorten(reply.text, 200)!r}")
+        return Verdict(error=f"The judge was asked twice, and its reply {why}.", raw=reply.text)
+
+
+def _schema(scored: bool) -> dict[str, Any]:
+    # Reasons come before the verdict, so that the model has them when it decides.
+    properties = {
+        "problems": {"type": "array", "items": {"type": "string"}},
+        "fix": {"type": "string"},
+        **({"scores": {"type": "array", "items": {"type": "number"}}} if scored else {}),
+        "pass": {"type": "boolean"},
+    }
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }

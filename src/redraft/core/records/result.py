@@ -1,0 +1,84 @@
+"""How a run ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from redraft.core.records.attempt import Attempt, attempt_from
+from redraft.core.records.usage import Usage, usage_from
+
+UNFINISHED = frozenset({"check_error", "model_error", "over_budget"})
+"""A journaled run that ended with one of these goes on when it is resumed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    status: str
+    message: str
+    """Why the run stopped, and what to do about it."""
+    task: str
+    run_id: str
+    best: Attempt | None = None
+    """`None` only where the run ended before its first draft."""
+    attempts: tuple[Attempt, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    value: Any = None
+    max_attempts: int | None = None
+    plan: str | None = None
+    lessons: tuple[str, ...] = ()
+    """The lessons that the worker was given."""
+    learned: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def output(self) -> str:
+        return self.best.draft if self.best else ""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return self.best.problems if self.best else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        dump = getattr(self.value, "model_dump", None)
+        return {
+            "output": self.output,
+            "value": dump(mode="json", by_alias=True) if dump else self.value,
+            "passed": self.passed,
+            "status": self.status,
+            "message": self.message,
+            "problems": list(self.problems),
+            "best": self.best.to_dict() if self.best else None,
+            "attempts": [attempt.to_dict() for attempt in self.attempts],
+            "usage": self.usage.to_dict(),
+            "run_id": self.run_id,
+            "task": self.task,
+            "max_attempts": self.max_attempts,
+            "plan": self.plan,
+            "lessons": list(self.lessons),
+            "learned": self.learned,
+            "warnings": list(self.warnings),
+        }
+
+    def _repr_html_(self) -> str:
+        from redraft.report.html import run_fragment
+
+        return run_fragment(self)
+
+
+def result_from(stored: Mapping[str, Any]) -> Result:
+    attempts = tuple(map(attempt_from, stored["attempts"]))
+    return Result(
+        best=attempts[stored["best"]["number"] - 1] if stored["best"] else None,
+        attempts=attempts,
+        usage=usage_from(stored["usage"]),
+        lessons=tuple(stored["lessons"]),
+        warnings=tuple(stored["warnings"]),
+        **{
+            name: stored[name]
+            for name in ("status", "message", "task", "run_id", "value", "max_attempts", "plan", "learned")
+        },
+    )

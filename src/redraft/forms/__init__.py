@@ -1,0 +1,1 @@
+"""From a worker's reply to a draft."""

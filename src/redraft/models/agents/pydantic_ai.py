@@ -1,0 +1,87 @@
+"""A Pydantic AI agent as a backend."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai import messages as wire
+from pydantic_ai.capabilities import ReinjectSystemPrompt
+from pydantic_ai.exceptions import ContentFilterError
+from pydantic_ai.usage import RunUsage
+
+from redraft.core.errors import ModelError
+from redraft.core.records.attempt import Finish
+from redraft.core.records.messages import Message, Reply, Request
+from redraft.core.steps.calls import Responder
+from redraft.models.agents.foreign import ForeignBackend, as_text
+
+
+class AgentBackend(ForeignBackend):
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+        # Not the agent's own name, which Pydantic AI fills in at its first run: a resumed run would not match.
+        model = getattr(agent.model, "model_id", agent.model)
+        self.name = f"agent of {model}" if model else "agent"
+
+    def plain(self) -> Responder:
+        return _BareModel(self._agent)
+
+    async def ask(self, request: Request) -> Reply:
+        return await self._run(self._agent, request)
+
+    async def _run(self, agent: Any, request: Request) -> Reply:
+        # The banner would land in the user's output, and showing it starts a version check over the network.
+        pydantic_ai.BANNER_ENABLED = False
+        *earlier, last = request.messages
+        used = RunUsage()
+        try:
+            result = await agent.run(
+                last.content,
+                message_history=_history(earlier),
+                instructions=[message.content for message in earlier if message.role == "system"] or None,
+                capabilities=[ReinjectSystemPrompt()],  # Or a history would displace the agent's system prompt.
+                usage=used,
+                infer_name=False,
+            )
+        except ContentFilterError:
+            return _reply("", "refused", used)
+        if isinstance(result.output, pydantic_ai.DeferredToolRequests):
+            raise ModelError(f"{self.name} stopped to wait for a tool. Wrap it in a function that sees it through.")
+        responses = [message for message in result.new_messages() if isinstance(message, wire.ModelResponse)]
+        priced = all(response.usage.cost is not None for response in responses)
+        return _reply(as_text(result.output), _finish(result.response), result.usage, priced)
+
+
+class _BareModel(AgentBackend):
+    """The agent's model alone, since its output type, validators and tools do not fit a verdict or a note."""
+
+    async def ask(self, request: Request) -> Reply:
+        # An agent has no public way to tell of `override(model=)`, and a test's stand-in must be honoured.
+        override = getattr(self._agent, "_override_model", None)
+        model = getattr(override and override.get(), "value", self._agent.model)
+        settings = getattr(self._agent, "model_settings", None)
+        return await self._run(pydantic_ai.Agent(model, model_settings=settings), request)
+
+
+def _history(messages: Sequence[Message]) -> list[wire.ModelMessage]:
+    return [
+        wire.ModelRequest([wire.UserPromptPart(message.content)])
+        if message.role == "user"
+        else wire.ModelResponse([wire.TextPart(message.content)])
+        for message in messages
+        if message.role != "system"
+    ]
+
+
+def _finish(response: wire.ModelResponse) -> Finish:
+    details = response.provider_details or {}
+    if response.finish_reason == "content_filter" or details.get("refusal"):
+        return "refused"
+    # A test model gives no reason. One that Pydantic AI does not know is left among the details.
+    reason = response.finish_reason or details.get("finish_reason")
+    return "whole" if reason in (None, "stop", "tool_call") else "cut_off"
+
+
+def _reply(text: str, finish: Finish, used: RunUsage, priced: bool = True) -> Reply:
+    cost = float(used.cost) if priced and used.cost and not used.unmeasured_requests else None
+    return Reply(text, finish, input_tokens=used.input_tokens, output_tokens=used.output_tokens, cost=cost)

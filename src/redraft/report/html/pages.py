@@ -1,0 +1,75 @@
+"""Fills the templates."""
+
+import base64
+import functools
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from redraft.core.records.result import Result
+from redraft.report.html import chart
+from redraft.report.html import run as html_run
+from redraft.report.html.batch import ROWS_AT_ONCE, summarise
+from redraft.report.wording import count, dollars, printable, spending
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def run_page(result: Result) -> str:
+    return _page("run_page.html", f"Run {result.run_id}", result=result)
+
+
+def run_fragment(result: Result) -> str:
+    """For a notebook: it has no script, and its styles reach nothing outside it."""
+    return _render("run_fragment.html", result=result, style=_source("style.css"))
+
+
+def batch_page(batch_id: str, results: Iterable[Result]) -> str:
+    """`results` is read once, and no result is kept, so it may come straight from a large journal."""
+    batch = summarise(batch_id, results, lambda result: _render("batch_run.html", result=result))
+    return _page("batch_page.html", f"Batch {batch_id}", _source("batch.js"), batch=batch, at_once=ROWS_AT_ONCE)
+
+
+def comparison_page(data: Mapping[str, Any]) -> str:
+    """`data` is `Comparison.to_dict()`."""
+    return _page("comparison_page.html", f"Comparison {data['id']}", data=data)
+
+
+def _page(template: str, title: str, script: str = "", **values: Any) -> str:
+    style = _source("page.css") + _source("style.css")
+    # Everything is escaped. The policy is a second lock: only this very style and script may run, and nothing loads.
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src {_hash(style)}"
+    policy += f"; script-src {_hash(script)}" if script else ""
+    return _render(template, title=title, style=style, script=script, policy=policy, **values)
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _render(template: str, **values: Any) -> str:
+    return printable(_templates().get_template(template).render(values))
+
+
+@functools.cache
+def _source(name: str) -> str:
+    from importlib.resources import files
+
+    return (files("redraft.report.html") / "templates" / name).read_text(encoding="utf-8")
+
+
+@functools.cache
+def _templates() -> "Environment":
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_source),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(chart=chart, view=html_run)
+    templates.filters.update(dollars=dollars, counted=count, spending=spending, number=chart.number)
+    return templates

@@ -1,0 +1,87 @@
+"""A run in a terminal, as it happens: each draft, what changed, its problems and its cost."""
+
+from types import TracebackType
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.padding import Padding
+from rich.spinner import Spinner
+from rich.text import Text
+
+from redraft.core.prompts.rendering import shorten
+from redraft.core.records.attempt import Attempt
+from redraft.core.records.events import Event
+from redraft.report.changes import changes
+from redraft.report.terminal.plain import heading, problem_lines
+from redraft.report.wording import printable, spending
+
+_STYLES = {"same": "dim", "removed": "red strike", "added": "green"}
+_LIVE_CHARACTERS = 400
+_SHOWN_CHARACTERS = 1200
+
+
+class LiveView:
+    """A listener. Everything goes through `Text`, so that nothing a model wrote is read as markup."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False)
+        self._spinner = Spinner("dots")
+        self._doing = "Writing attempt 1"
+        self._written = ""
+        self._drafts: dict[int, str] = {}
+        self._live = Live(
+            get_renderable=self._in_progress,
+            console=self._console,
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+        )
+
+    def __enter__(self) -> "LiveView":
+        self._live.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._live.stop()
+
+    def __call__(self, event: Event) -> None:
+        if event.kind == "text":
+            self._written += event.text
+        elif event.kind == "draft":
+            self._doing = f"Checking attempt {event.number}"
+        elif event.kind == "retry":
+            self._written = ""
+            self._console.print(Text(printable(event.text), "yellow"))
+        elif event.kind == "reflection":
+            self._console.print(Text(f"Reflection: {printable(event.text)}\n", "italic"))
+        elif event.attempt:
+            self._doing, self._written = f"Writing attempt {event.number + 1}", ""
+            self._show(event.attempt)
+
+    def _in_progress(self) -> RenderableType:
+        self._spinner.update(text=Text(self._doing))
+        tail = "\n".join(self._written[-_LIVE_CHARACTERS:].split("\n")[-6:])
+        return Group(self._spinner, _indented(Text(printable(tail), "dim")))
+
+    def _show(self, attempt: Attempt) -> None:
+        self._drafts[attempt.number] = attempt.draft
+        title = Text(heading(attempt), "bold green" if attempt.passed else "bold red")
+        self._console.print(Text.assemble(title, (f"  {spending(attempt.usage)}", "dim")))
+        if not attempt.repeat:
+            self._console.print(_indented(self._body(attempt)))
+        self._console.print(Text("".join(f"{line}\n" for line in problem_lines(attempt)), "yellow"))
+
+    def _body(self, attempt: Attempt) -> Text:
+        if attempt.base is None:
+            return Text(printable(shorten(attempt.draft, _SHOWN_CHARACTERS)), "dim")
+        body = Text()
+        for kind, text in changes(self._drafts[attempt.base], attempt.draft):
+            shown = printable(shorten(text, 240 if kind == "same" else _SHOWN_CHARACTERS))
+            if self._console.no_color or not self._console.color_system:
+                shown = {"same": shown, "removed": f"[-{shown}-]", "added": f"{{+{shown}+}}"}[kind]
+            body.append(shown, _STYLES[kind])
+        return body
+
+
+def _indented(text: Text) -> Padding:
+    return Padding(text, (0, 0, 0, 2), expand=False)

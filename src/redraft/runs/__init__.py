@@ -1,0 +1,1 @@
+"""Opens, resumes and reads a run."""

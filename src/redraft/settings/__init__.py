@@ -1,0 +1,1 @@
+"""From flags, variables and `redraft.toml` to a `Loop`. Nothing here prints."""

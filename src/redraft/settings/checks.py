@@ -1,0 +1,105 @@
+"""The flags that make checks."""
+
+import functools
+import importlib
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from redraft import checks
+from redraft.checks.gather import as_checks
+from redraft.checks.recipe import builtin
+from redraft.core.check import Check
+from redraft.core.errors import describe
+from redraft.documents.text import read_text
+from redraft.settings.models import ModelFlags
+
+_check = functools.partial(Parameter, group=Group("Checks", sort_key=1), allow_leading_hyphen=True)
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class CheckFlags(ModelFlags):
+    contains: Annotated[list[str] | None, _check(help="The draft holds this text. Repeatable.")] = None
+    excludes: Annotated[list[str] | None, _check(help="The draft does not hold this text. Repeatable.")] = None
+    regex: Annotated[list[str] | None, _check(help="This pattern matches somewhere. Repeatable.")] = None
+    min_words: Annotated[str | None, _check(help="At least this many words.")] = None
+    max_words: Annotated[str | None, _check(help="At most this many words.")] = None
+    schema: Annotated[str | None, _check(help="The draft is JSON that fits this JSON Schema file.")] = None
+    sql: Annotated[str | None, _check(help="The draft is a query that runs on this SQLite file.")] = None
+    asserts: Annotated[list[str] | None, _check(help="The draft is Python that passes these asserts. Repeatable.")] = (
+        None
+    )
+    pytest: Annotated[str | None, _check(help="The draft is the module that these tests import.")] = None
+    command: Annotated[list[str] | None, _check(help="'PROGRAM {file}' exits with 0 on the draft. Repeatable.")] = None
+    lint: Annotated[bool | None, _check(help="The draft is Python that ruff accepts.")] = None
+    cite: Annotated[str | None, _check(help="The draft cites and quotes the sources in this folder.")] = None
+    answer: Annotated[str | None, _check(help="The draft's final answer equals this.")] = None
+    reference: Annotated[str | None, _check(help="The draft is close to the text in this file.")] = None
+    rubric: Annotated[list[str] | None, _check(help="A sentence that a model judges. Repeatable.")] = None
+    check: Annotated[list[str] | None, _check(help="Your own check, as module:function. Repeatable.")] = None
+    module: Annotated[str | None, _check(help="The draft's module name for --pytest, if the tests leave doubt.")] = None
+    suffix: Annotated[str | None, _check(help="The ending of {file} for --command, such as .rs.")] = None
+    no_sandbox: Annotated[bool | None, _check(help="Run the model's code with no sandbox.")] = None
+
+
+CHECK_FLAGS = tuple(itertools.takewhile(lambda name: name != "module", CheckFlags.__annotations__))
+"""The flags that each make a check."""
+
+
+def checks_from(flags: CheckFlags) -> tuple[Check, ...]:
+    return as_checks([*_on_text(flags), *_on_code(flags), *map(_imported, flags.check or ()), *(flags.rubric or ())])
+
+
+def _on_text(flags: CheckFlags) -> Iterator[Check]:
+    if flags.contains:
+        yield checks.contains(*flags.contains)
+    if flags.excludes:
+        yield checks.excludes(*flags.excludes)
+    yield from map(checks.regex, flags.regex or ())
+    if flags.min_words is not None or flags.max_words is not None:
+        yield checks.words(flags.min_words, flags.max_words)
+    one_each: list[tuple[Callable[[str], Check], str | None]] = [
+        (checks.schema, flags.schema),
+        (checks.sql, flags.sql),
+        (checks.citations, flags.cite),
+        (checks.answer, flags.answer),
+        (_reference, flags.reference),
+    ]
+    yield from (make(value) for make, value in one_each if value is not None)
+
+
+def _on_code(flags: CheckFlags) -> Iterator[Check]:
+    sandbox: Literal["auto", "none"] = "none" if flags.no_sandbox else "auto"
+    yield from (checks.asserts(code, sandbox=sandbox) for code in flags.asserts or ())
+    if flags.pytest is not None:
+        yield checks.pytest(flags.pytest, flags.module or "solution", sandbox=sandbox)
+    yield from (checks.command(argv, sandbox=sandbox, suffix=flags.suffix) for argv in flags.command or ())
+    if flags.lint:
+        yield checks.lint(sandbox=sandbox)
+
+
+@builtin
+def _reference(path: str) -> Check:
+    """A built-in of its own, so that a batch can fill the path."""
+    return checks.reference(read_text(path))
+
+
+def _imported(reference: str) -> Any:
+    module, _, name = reference.rpartition(":")
+    if not (module and name):
+        raise ValueError(f"--check takes module:function, such as my_checks:has_total, not {reference!r}.")
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        folder, module = (folder / module).parent, Path(module).stem
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (Exception, SystemExit) as error:  # Importing runs the user's code, which can fail in any way.
+        raise ValueError(f"Cannot load --check {reference} from {folder}. {describe(error)}") from None

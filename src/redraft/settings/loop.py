@@ -1,0 +1,52 @@
+"""The flags of a loop, and the loop that they make."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from redraft.core.prompts.rendering import PROMPTS
+from redraft.core.steps.budget import Budget
+from redraft.loop import Loop
+from redraft.settings.checks import CheckFlags, checks_from
+from redraft.settings.models import judge_from, worker_from
+
+_loop = functools.partial(Parameter, group=Group("Loop", sort_key=3))
+_PASSED_ON = ("max_attempts", "min_attempts", "patience", "strategy", "instructions", "lessons")
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class LoopFlags(CheckFlags):
+    max_attempts: Annotated[int | None, _loop(help="The most drafts (4).")] = None
+    min_attempts: Annotated[int | None, _loop(help="The fewest drafts, even after a pass (1).")] = None
+    patience: Annotated[int | None, _loop(help="Stop after this many attempts with no gain.")] = None
+    strategy: Annotated[str | None, _loop(help="adaptive (the default), revise, resample or reflexion.")] = None
+    instructions: Annotated[str | None, _loop(help="The worker's system prompt.")] = None
+    prompts: Annotated[str | None, _loop(help="A folder of prompts to use in place of ours, such as revise.md.")] = None
+    budget: Annotated[float | None, _loop(help="The most to spend, in dollars.")] = None
+    lessons: Annotated[str | None, _loop(help="Use and learn lessons in this scope.")] = None
+
+
+def loop_from(flags: LoopFlags, journal: Path) -> Loop:
+    options: dict[str, Any] = {name: value for name in _PASSED_ON if (value := getattr(flags, name)) is not None}
+    return Loop(
+        worker_from(flags),
+        checks_from(flags),
+        judge=judge_from(flags),
+        budget=None if flags.budget is None else Budget(usd=flags.budget),
+        prompts=None if flags.prompts is None else _prompts_in(Path(flags.prompts)),
+        journal=journal,
+        **options,
+    )
+
+
+def _prompts_in(folder: Path) -> dict[str, Path]:
+    files = {file.stem: file for file in folder.glob("*.md") if file.stem.lower() != "readme"}
+    if not files:
+        raise ValueError(
+            f"{folder} holds no prompts. Name each one NAME.md, where NAME is one of: {', '.join(PROMPTS)}."
+        )
+    return files

@@ -1,0 +1,86 @@
+"""Fills the flags that were not given: from `REDRAFT_*` variables, then from `redraft.toml`."""
+
+import difflib
+import os
+import tomllib
+import typing
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from redraft.documents.text import read_text
+from redraft.settings.batch import BatchFlags
+from redraft.settings.checks import CheckFlags
+from redraft.settings.loop import LoopFlags
+
+F = TypeVar("F", CheckFlags, LoopFlags, BatchFlags)
+
+_FILE = "redraft.toml"
+_TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
+_SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+def with_settings(flags: F) -> F:
+    found = _from_file() | _from_environment()
+    return replace(flags, **{name: found.get(name) for name, value in asdict(flags).items() if value is None})
+
+
+def given(flags: CheckFlags) -> dict[str, Any]:
+    return {name: value for name, value in asdict(flags).items() if value is not None}
+
+
+def parsed(values: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """Settings by flag name, in any spelling, as their proper types."""
+    kinds = _kinds()
+    settings = {}
+    for key, value in values.items():
+        if (name := key.strip().lower().lstrip("-").replace("-", "_")) not in kinds:
+            close = difflib.get_close_matches(name, kinds, 1)
+            advice = f"Did you mean {close[0]}?" if close else "Each setting is named after a flag."
+            raise ValueError(f"{source} has no setting {key!r}. {advice}")
+        if name in settings:
+            raise ValueError(f"{source} sets {name} twice. Keep one.")
+        settings[name] = _as(kinds[name], value, f"{key} in {source}")
+    return settings
+
+
+@cache
+def _kinds() -> dict[str, Any]:
+    hints = typing.get_type_hints(LoopFlags) | typing.get_type_hints(BatchFlags)
+    return {name: typing.get_args(hint)[0] for name, hint in hints.items()}
+
+
+def _from_environment() -> dict[str, Any]:
+    variables = {name: f"REDRAFT_{name.upper()}" for name in _kinds()}
+    return {
+        name: _as(kind, os.environ[variables[name]], variables[name])
+        for name, kind in _kinds().items()
+        if os.environ.get(variables[name])
+    }
+
+
+def _from_file() -> dict[str, Any]:
+    if not Path(_FILE).exists():
+        return {}
+    try:
+        values = tomllib.loads(read_text(_FILE))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{_FILE} is not valid TOML: {error}.") from None
+    if isinstance(values.get("price"), list):
+        values["price"] = ",".join(map(str, values["price"]))
+    return parsed(values, _FILE)
+
+
+def _as(kind: Any, value: Any, where: str) -> Any:
+    if typing.get_origin(kind) is list:
+        return [_as(str, item, where) for item in (value if isinstance(value, list) else [value])]
+    try:
+        if kind is bool:
+            return _SWITCHES[str(value).lower()]
+        if type(value) in (str, int, float):
+            return kind(str(value))
+    except (KeyError, ValueError):
+        pass
+    raise ValueError(f"{where} must be {_TYPE_NAMES.get(kind, 'text')}, not {value!r:.60}.")

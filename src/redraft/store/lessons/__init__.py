@@ -1,0 +1,1 @@
+"""Lessons, which last across runs."""

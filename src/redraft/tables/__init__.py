@@ -1,0 +1,1 @@
+"""Rows in and out. It knows nothing of loops."""

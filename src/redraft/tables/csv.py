@@ -1,0 +1,112 @@
+"""Reads CSV and TSV, whichever separator they were saved with."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from redraft.tables.header import LOOK_AHEAD, Line, find_header, records_under_header, without_gaps
+from redraft.tables.records import MAX_ROW_CHARACTERS, Records, lines_of, open_text
+from redraft.tables.values import listed
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*', re.I)
+
+
+class _StrayQuoteError(ValueError):
+    pass
+
+
+def csv_records(path: Path, needs: Sequence[str]) -> Records:
+    # The csv module has only this process-wide limit, so it is raised and never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    with open_text(path) as file:
+        stated = _SEPARATOR_LINE.fullmatch(file.readline(20))
+        separator = stated[1] if stated else _separator(file, path, needs)
+        dialect = _dialect(file, separator, needs)
+        yield from records_under_header(_lines(file, **dialect), str(path), needs, sheet=False)
+
+
+def _lines(file: TextIO, strict: bool = True, **dialect: Any) -> Iterator[Line]:
+    def numbered() -> Iterator[Line]:
+        start = 1
+        try:
+            for cells in reader:
+                yield Line(start, cells)
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise _explained(error, f"{file.name}, line {start}") from None
+
+    file.seek(0)
+    text = (
+        "\n" if not index and _SEPARATOR_LINE.fullmatch(line) else line for index, line in enumerate(lines_of(file))
+    )
+    reader = csv.reader(text, strict=strict, **dialect)
+    return without_gaps(numbered())
+
+
+def _explained(error: csv.Error, where: str) -> ValueError:
+    if "expected after" in str(error):
+        return _StrayQuoteError(
+            f'{where}: a quoted cell is not closed, or has text after its closing quote. Write a quote inside it as "".'
+        )
+    if "limit" in str(error):
+        return ValueError(f"{where}: a quote is never closed, or a cell is over {MAX_ROW_CHARACTERS:,} characters.")
+    return ValueError(f'{where}: a quote is never closed. Close it, and write a quote inside a cell as "".')
+
+
+def _top(file: TextIO, **dialect: Any) -> list[Line]:
+    top: list[Line] = []
+    with suppress(ValueError):  # The real pass reports it, once the separator is known.
+        top.extend(islice(_lines(file, strict=False, **dialect), LOOK_AHEAD))
+    return top
+
+
+def _separator(file: TextIO, path: Path, needs: Sequence[str]) -> str:
+    usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
+    fits = {separator: _fit(_top(file, delimiter=separator), needs) for separator in (usual, *",;\t|")}
+    best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
+    _, splits, _, _ = fits[best[0]]
+    if len(best) > 1 and splits and not (usual == "\t" and usual in best):
+        raise ValueError(
+            f"{path} could be separated by any of {listed(map(repr, best))}. Add a first line such as sep={best[0]}"
+        )
+    return best[0]
+
+
+def _fit(top: list[Line], needs: Sequence[str]) -> tuple[bool, bool, float, int]:
+    """Sorts higher for a likelier separator."""
+    if not top:
+        return False, False, 0, 0
+    index = find_header(top, needs)
+    header, rows = top[index], top[index:]
+    even = sum(len(line.cells) == len(header.cells) for line in rows) / len(top)
+    # A separator that leaves most of the file above the header is only punctuation in a cell.
+    splits = len(header.cells) > 1 and (bool(needs) or index == 0 or even > 0.5)
+    return header.names(needs), splits, even if splits else 0, header.filled if splits else 0
+
+
+def _dialect(file: TextIO, separator: str, needs: Sequence[str]) -> dict[str, Any]:
+    if separator == "\t":
+        # Spreadsheets quote the cells of a TSV file, but most other tools treat a quote as text.
+        try:
+            for _ in _lines(file, delimiter=separator):
+                pass
+        except _StrayQuoteError:
+            return {"delimiter": separator, "quoting": csv.QUOTE_NONE}
+    top = _top(file, delimiter=separator)
+    spaced = bool(top) and _is_spaced(top[find_header(top, needs) :])
+    return {"delimiter": separator, "skipinitialspace": spaced}
+
+
+def _is_spaced(lines: list[Line]) -> bool:
+    """Typed by hand as "a, b, c", the spaces belong to the separator."""
+    in_header = [cell.startswith(" ") for cell in lines[0].cells[1:] if cell]
+    in_rows = [cell.startswith(" ") for line in lines[1:] for cell in line.cells[1:] if cell]
+    return all(in_header) and 2 * sum(in_rows) >= len(in_rows) > 0 and not _is_padded(lines[0])
+
+
+def _is_padded(header: Line) -> bool:
+    return any(cell.endswith(" ") for cell in header.cells[:-1])

@@ -1,0 +1,78 @@
+"""Writes a batch's results. The file appears whole or not at all."""
+
+import glob
+import os
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from redraft.tables.writers import Delimited, JsonLines, Workbook
+
+_JSON_LINES = (".jsonl", ".ndjson")
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+class Writer(Protocol):
+    def write(self, record: Mapping[str, Any]) -> None: ...
+
+
+def check_output(path: str | os.PathLike[str], input_path: str | os.PathLike[str] | None = None) -> None:
+    """Raises `ValueError` now for an output that could not be written after the work is paid for."""
+    if Path(path).suffix.lower() not in (*_JSON_LINES, *_SEPARATORS, ".xlsx"):
+        raise ValueError(f"Cannot write results to {path}. End its name in .jsonl, .csv, .tsv or .xlsx.")
+    target = Path(os.path.realpath(path))
+    try:
+        if not target.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
+        if target.exists():
+            if not target.is_file():
+                raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
+            if input_path is not None and Path(input_path).exists() and target.samefile(input_path):
+                raise ValueError(f"{path} is the input file. Choose another name for the output.")
+            target.open("r+b").close()  # Fails if it is read-only, or open in Excel on Windows.
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {error.strerror}. Close it, or choose another path.") from None
+
+
+@contextmanager
+def output(path: str | os.PathLike[str], columns: Iterable[str]) -> Iterator[Writer]:
+    """`columns` are the input's. An exception in the block leaves any earlier file as it was."""
+    check_output(path)
+    target, suffix = Path(os.path.realpath(path)), Path(path).suffix.lower()
+    partial = target.with_name(f".{target.stem[:40]}.{uuid.uuid4().hex[:8]}.partial{suffix}")
+    began = time.time()
+    try:
+        with partial.open("xb") as file:
+            with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
+                shutil.copymode(target, partial)
+            writer: JsonLines | Delimited | Workbook
+            if suffix in _SEPARATORS:
+                writer = Delimited(file, list(columns), _SEPARATORS[suffix])
+            else:
+                writer = JsonLines(file) if suffix in _JSON_LINES else Workbook(file, list(columns))
+            with closing(writer):
+                yield writer
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+    try:
+        partial.replace(target)
+    except OSError as error:
+        raise ValueError(f"Cannot replace {path}: {error.strerror}. The results are in {partial}.") from None
+    _remove_leftovers(target, began)
+
+
+def _remove_leftovers(target: Path, before: float) -> None:
+    """What killed runs left half written. A file that is still growing belongs to a live one."""
+    for file in target.parent.glob(f".{glob.escape(target.stem[:40])}.{'[0-9a-f]' * 8}.partial{target.suffix.lower()}"):
+        with suppress(OSError):
+            if file.stat().st_mtime < before:
+                file.unlink()
