@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from redraft.checks.gather import CheckLike, as_checks, expanded
 from redraft.core.check import Check
-from redraft.core.checking import artifact, not_whole, prepare_checks, verdicts_on
-from redraft.core.job import RunInput, brief_for
+from redraft.core.checking import not_whole, verdicts_on
+from redraft.core.job import RunInput, brief_for, prepare_checks
 from redraft.core.prompts.brief import Prompts
 from redraft.core.records.attempt import Attempt
 from redraft.core.steps.budget import Budget, Ledger
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run
 from redraft.core.threads import run_blocking
+from redraft.forms.choice import form_for
+from redraft.forms.text import TextForm
 from redraft.models.resolve import Worker, as_responder
 
 
@@ -35,10 +37,14 @@ async def aevaluate(
     return await attempt_of(draft, listed, task, responder, Run("", Ledger(None)))
 
 
-async def attempt_of(draft: str, checks: Sequence[Check], task: str, judge: Responder | None, run: Run) -> Attempt:
-    if not draft.strip():
-        return Attempt(draft, (not_whole("empty"),), finish="empty")
-    draft = artifact(draft, checks)
+async def attempt_of(
+    draft: str, checks: Sequence[Check], task: str, judge: Responder | None, run: Run, *, as_is: bool = False
+) -> Attempt:
+    """Unless `as_is`, the text may be a reply, from which the checks' form takes the draft."""
+    answer = (TextForm() if as_is else form_for(checks)).given(draft)
+    if answer.finish != "whole":
+        return Attempt(draft, (not_whole(answer),), finish=answer.finish)
+    draft = answer.text
     brief = brief_for(RunInput(task), checks)
     verdicts = [verdict async for verdict in verdicts_on(draft, checks, run, judge, brief, Prompts())]
     return Attempt(draft, tuple(verdicts), usage=run.usage())

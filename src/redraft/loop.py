@@ -18,6 +18,7 @@ from redraft.core.steps.calls import Responder
 from redraft.core.strategies import strategy_named
 from redraft.core.streams import blocking_stream, stream_of
 from redraft.core.threads import run_blocking
+from redraft.forms.choice import form_for
 from redraft.models.resolve import Worker, as_responder
 from redraft.models.tools import as_tools
 from redraft.runs.arguments import History, PromptSource, as_input, as_prompts, as_reviser
@@ -64,10 +65,12 @@ class Loop:
             raise ValueError('Only strategy="reflexion" writes reflections, so choose it with a reflection style.')
         writer = as_responder(worker)
         given = as_checks(checks) or (SelfCritique(),)
+        listed = expanded(given, judge_named=judge is not None)
         job = Job(
             worker=writer,
             judge=writer.plain() if judge is None else as_responder(judge),
-            checks=expanded(given, judge_named=judge is not None),
+            checks=listed,
+            form=form_for(listed),
             reviser=as_reviser(reviser),
             instructions=instructions or "",
             tools=as_tools(tools) if tools else (),

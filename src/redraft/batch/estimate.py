@@ -9,8 +9,7 @@ from redraft.core.prompts.rendering import LONGEST_LIST
 from redraft.core.records.messages import Request
 from redraft.core.steps.budget import DEFAULT_MAX_TOKENS
 from redraft.core.steps.calls import Backend, Responder
-from redraft.core.strategies import STRATEGIES, reflexion
-from redraft.core.writing import first_request
+from redraft.core.strategies import STRATEGIES, Move, reflexion
 
 # Our own wording around the data in a request, and a judge's schema.
 _FIXED_TOKENS = 1500
@@ -39,7 +38,7 @@ def estimate(plan: Plan, strategies: Sequence[str] = ()) -> Estimate:
 
 
 def _first(item: Item) -> Request:
-    return first_request(item.job, brief_for(item.start, item.job.checks, item.job.instructions))
+    return item.job.request(brief_for(item.start, item.job.checks, item.job.instructions), Move())
 
 
 def _calls(item: Item, strategies: Sequence[str], learns: bool) -> Iterator[tuple[Responder, int, int]]:

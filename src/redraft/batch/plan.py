@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 from redraft.checks.gather import expanded
 from redraft.checks.recipe import filled
 from redraft.core.check import Check
-from redraft.core.checking import prepare_checks
-from redraft.core.job import Job, RunInput
+from redraft.core.job import Job, RunInput, prepare_checks
 from redraft.core.steps.budget import Budget
+from redraft.forms.choice import form_for
 from redraft.loop import Loop
 from redraft.runs.arguments import as_input
 from redraft.runs.driver import Setup
@@ -62,7 +62,7 @@ class Plan:
             start = as_input(self.task.fill(row.values))
             checks = [_for_row(check, row) for check in setup.given_checks]
             if any(new is not old for new, old in zip(checks, setup.given_checks, strict=True)):
-                job = replace(job, checks=expanded(checks, setup.judge_named))
+                job = replace(job, checks=expanded(checks, setup.judge_named), form=form_for(checks))
             holdout = expanded((_for_row(check, row) for check in self.holdout), setup.judge_named)
         return Item(position, row, start, job, holdout)
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from redraft.batch.plan import Item, Plan
 from redraft.core.errors import ModelError
-from redraft.core.identity import digest
+from redraft.core.identity import digest, run_identity
 from redraft.core.job import Job
 from redraft.core.limits import require_count
 from redraft.core.records.result import Result
 from redraft.core.steps.budget import Ledger, require_amount
 from redraft.core.steps.rate_limiter import RateLimiter
 from redraft.core.steps.run import Step
-from redraft.runs.driver import BatchResources, OpenRun, checked_id, identity_of, new_id, open_run
+from redraft.runs.driver import BatchResources, OpenRun, checked_id, new_id, open_run
 from redraft.store import history, journal
 from redraft.store.database import Database, opened
 
@@ -90,7 +90,7 @@ class Runner:
         """Before any call: a run that the journal holds under this id must be the same run, or give way."""
         if self.database and (entry := journal.find(self.database, run_id)):
             try:
-                journal.refuse_changes(entry, identity_of(job, item.start))
+                journal.refuse_changes(entry, run_identity(job, item.start))
             except ValueError:
                 if not redo:
                     raise

@@ -37,7 +37,7 @@ class FunctionCheck(Check):
         if self._arguments not in (1, 2):
             raise ValueError(f"The check {self.name} must take (draft) or (draft, task).")
 
-    def identity(self) -> str:
+    def identity(self) -> tuple[Any, ...]:
         return self._identity
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
@@ -70,7 +70,7 @@ class Score(FunctionCheck):
     def __init__(self, function: Callable[..., Any], at_least: float) -> None:
         super().__init__(function)
         self._bar = at_least
-        self._identity = digest(self._identity, at_least)
+        self._identity = (digest(*self._identity), at_least)
 
     def _read(self, returned: Any) -> Verdict:
         if not is_share(returned):

@@ -42,8 +42,8 @@ class Unfilled(Check):
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return Verdict(error=self._why)
 
-    def identity(self) -> str:
-        return self._why
+    def identity(self) -> tuple[Any, ...]:
+        return (self._why,)
 
 
 def builtin(factory: Callable[P, Check]) -> Callable[P, Check]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
@@ -31,11 +32,11 @@ class _Reference(Check):
     name = "reference"
 
     def __init__(self, text: str, at_least: float) -> None:
-        self._wanted = _words(text)
+        self._text, self._wanted = text, _words(text)
         self._at_least = at_least
 
-    def identity(self) -> str:
-        return repr((self.name, self._wanted, self._at_least))
+    def identity(self) -> tuple[Any, ...]:
+        return (self._text, self._at_least)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return await in_thread(self._compare, draft)

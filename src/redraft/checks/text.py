@@ -27,8 +27,8 @@ class Phrases(Check):
         verb = "Include" if self.name == "contains" else "Do not use"
         self.requirement = f"{verb} " + ", ".join(f'"{text}"' for text in self.texts) + "."
 
-    def identity(self) -> str:
-        return repr(self)
+    def identity(self) -> tuple[Any, ...]:
+        return (self.texts, self.ignore_case, self.whole_words)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         if self.name == "contains":
@@ -60,8 +60,8 @@ class Pattern(Check):
             raise ValueError(f"{source!r} is not a regular expression: {error}.") from None
         self.requirement = f"Match the regular expression {self._pattern.pattern}"
 
-    def identity(self) -> str:
-        return self.requirement
+    def identity(self) -> tuple[Any, ...]:
+        return (self._pattern.pattern,)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         try:
@@ -79,8 +79,8 @@ class Words(Check):
         bounds = [f"{side} {n}" for side, n in (("at least", fewest), ("at most", most)) if n is not None]
         self.requirement = f"Use {' and '.join(bounds)} words."
 
-    def identity(self) -> str:
-        return self.requirement
+    def identity(self) -> tuple[Any, ...]:
+        return (self._fewest, self._most)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         count = len(draft.split())

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from redraft.batch.estimate import Estimate
 from redraft.batch.runner import Options
 from redraft.cli.console import put, put_json, say
-from redraft.core.identity import digest
+from redraft.core.identity import batch_id
 from redraft.report.wording import count, dollars
 from redraft.settings.batch import BatchFlags
 from redraft.settings.loop import LoopFlags
@@ -21,17 +21,13 @@ RowsFile = Annotated[Path, Parameter(name="FILE", help="Rows in CSV, TSV, JSON L
 Task = Annotated[str, Parameter(help="The task, with {column} for a row's values.", allow_leading_hyphen=True)]
 DryRun = Annotated[bool, Parameter(help="Show the first request and the most that it could cost, and stop.")]
 
-# Changing one of these goes on with the same batch. Changing any other flag starts a new one.
-_LIMITS = {"budget", "price", "timeout", "max_tokens", "base_url", "max_attempts", "no_sandbox"}
 _LOG_LINES = 10
 
 
 def options_from(rows: BatchFlags, flags: LoopFlags, file: Path, *more: object) -> Options:
-    """The same command gets the same id, which is how it goes on after a stop."""
-    settings = {name: value for name, value in given(flags).items() if name not in _LIMITS}
-    batch_id = rows.batch_id or digest(str(file.resolve()), rows.id_column, settings, *more)[:12]
+    name = rows.batch_id or batch_id(str(file.resolve()), rows.id_column, given(flags), *more)
     concurrency = Options.concurrency if rows.concurrency is None else rows.concurrency
-    return Options(concurrency, batch_id, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
+    return Options(concurrency, name, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
 
 
 def show_estimate(estimate: Estimate, rows: int, flags: LoopFlags, json: bool) -> None:

@@ -117,6 +117,8 @@ class _Reviewer(Critic):
 class _Guardrail(FunctionCheck):
     """Also reads PraisonAI's own `(ok, reason)`."""
 
+    stateful = True
+
     def _read(self, returned: Any) -> Verdict:
         match returned:
             case (True, _):

@@ -1,15 +1,13 @@
 """The one shape that every check has inside the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from redraft.core.form import Form
+from redraft.core.judging.asking import Judging
 from redraft.core.records.verdict import Verdict
-
-if TYPE_CHECKING:
-    from redraft.core.judging.asking import Judging
-    from redraft.core.steps.calls import Responder
+from redraft.core.steps.calls import Responder
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class CheckContext:
 
     task: str
     attempt: int
-    judging: "Judging"
+    judging: Judging
 
 
 class Check(ABC):
@@ -33,9 +31,13 @@ class Check(ABC):
     """Stated in every worker request, so that no draft fails for what it could not have known."""
     sources: str = ""
     """Material that both the worker and the judge see."""
-    output_schema: Mapping[str, Any] | None = None
-    """A JSON Schema for the provider's structured output."""
-    judge: "Responder | None" = None
+    form: Form | None = None
+    """How a reply must be read for this check, if not as plain text."""
+    conditions: tuple[Any, ...] = ()
+    """What a verdict depends on besides `identity`, and may change when a run resumes, such as a timeout."""
+    stateful: bool = False
+    """Whether the same draft may get another verdict the next time, so that a repeat is checked again."""
+    judge: Responder | None = None
     """A judge of its own, in place of the loop's."""
     recipe: Any = None
     """How a built-in was made, so that a batch can make it again with a row's values."""
@@ -45,15 +47,11 @@ class Check(ABC):
         """An exception raised here becomes a check error."""
 
     @abstractmethod
-    def identity(self) -> str:
-        """Changes whenever a verdict could, and is the same in every process. Only its hash is stored."""
+    def identity(self) -> tuple[Any, ...]:
+        """What it was asked to check, as plain data. It is part of the stored format: see `core/identity.py`."""
 
     def requirements(self) -> tuple[str, ...]:
         return (self.requirement,) if self.requirement else ()
-
-    def extract(self, reply: str) -> str:
-        """The artifact in a reply (code, JSON, SQL), which becomes the draft."""
-        return reply
 
     def value(self, draft: str) -> Any:
         """The typed form of a draft that passed this check."""

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from redraft.core.check import Check, CheckContext
 from redraft.core.errors import Halt, JournalError, ModelError, describe
-from redraft.core.identity import digest
+from redraft.core.identity import verdict_key
 from redraft.core.judging.asking import Judging
 from redraft.core.prompts.brief import Brief, Prompts
 from redraft.core.records.attempt import Finish
 from redraft.core.records.verdict import Verdict, verdict_from
-from redraft.core.steps.budget import Budget
+from redraft.core.replies import Answer
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, StepResult
 
@@ -22,25 +22,8 @@ _NOT_WHOLE: dict[Finish, str] = {
 }
 
 
-def prepare_checks(checks: Sequence[Check], judge: Responder | None, budget: Budget) -> None:
-    for check in checks:
-        check.prepare()
-        if check.judged and not check.last:
-            if (responder := check.judge or judge) is None:
-                raise ValueError(f'The check {check.name} needs a model to judge it. Pass one, as in judge="local".')
-            responder.prepare(budget)
-
-
-def artifact(reply: str, checks: Sequence[Check]) -> str:
-    """The code, JSON or SQL in a reply, where a check takes one."""
-    for check in checks:
-        if (found := check.extract(reply)).strip():
-            reply = found
-    return reply
-
-
-def not_whole(finish: Finish) -> Verdict:
-    return Verdict([_NOT_WHOLE[finish]], check="reply")
+def not_whole(answer: Answer) -> Verdict:
+    return Verdict([answer.problem or _NOT_WHOLE[answer.finish]], check="reply")
 
 
 async def verdicts_on(
@@ -51,9 +34,8 @@ async def verdicts_on(
     for _, stage in itertools.groupby(ordered, key=lambda pair: _stage(pair[1])):
         failed = False
         for place, check in stage:
-            # The key ties a journaled verdict to this very draft and check. An error is never replayed.
-            stem = f"check-{place}-{digest(check.identity(), draft)[:16]}"
-            key = run.first_key(stem, usable=lambda step: step.value["error"] is None)
+            # An error is never replayed.
+            key = run.first_key(verdict_key(place, check, draft), usable=lambda step: step.value["error"] is None)
             judging = Judging(run.under(key), check.judge or judge, brief, prompts)
             verdict = await _verdict(check, draft, run, key, CheckContext(brief.task, run.number, judging))
             failed |= not verdict.passed

@@ -1,32 +1,39 @@
 """The loop: write, check, and go on until there is a reason to stop."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from redraft.core import learning
-from redraft.core.checking import artifact, not_whole, verdicts_on
+from redraft.core.checking import not_whole, verdicts_on
 from redraft.core.errors import ModelError, OverBudget
 from redraft.core.job import Job, RunInput, brief_for
 from redraft.core.limits import Stop, passing, reason_to_stop
+from redraft.core.moves import journaled, next_move
 from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.messages import Request
 from redraft.core.records.result import UNFINISHED, Result
 from redraft.core.records.verdict import Verdict
+from redraft.core.replies import Answer, answer_in
+from redraft.core.revisers import revise_by_function
+from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run
 from redraft.core.strategies import Move
-from redraft.core.writing import Written, write, written_from
-
-_UNCHECKED = Stop("exhausted", "The limit was reached, and the last refinement is returned unchecked.")
+from redraft.core.tools import answer_after_tools
 
 
 class Engine:
     """Drives one run, once."""
 
-    def __init__(self, job: Job, start: RunInput, run: Run, memory: learning.Memory | None = None) -> None:
+    def __init__(
+        self, job: Job, start: RunInput, run: Run, memory: learning.Memory | None = None, kept: Sequence[Attempt] = ()
+    ) -> None:
+        """`kept` are the attempts of a stored result. Their drafts stand, however replies are read today."""
         self._job = job
         self._start = start
         self._run = run
         self._memory = memory
+        self._kept = kept
         self._brief = brief_for(start, job.checks, job.instructions)
         self._attempts: list[Attempt] = []
 
@@ -34,7 +41,7 @@ class Engine:
         """Raises `ModelError` only where the model failed before there was any draft."""
         try:
             await self._get_ready()
-            while not (stop := self._reason_to_stop()):
+            while not (stop := reason_to_stop(self._attempts, self._job.limits)):
                 await self._attempt()
         except OverBudget as error:
             stop = Stop("over_budget", str(error))
@@ -50,37 +57,29 @@ class Engine:
             self._brief = replace(self._brief, lessons=lessons)
         if self._job.planning:
             request = Request(self._job.prompts.plan(self._brief))
-            plan = written_from(await self._job.worker.plain().respond(self._run, "plan", "planner", request))
+            plan = answer_in(await self._job.worker.plain().respond(self._run, "plan", "planner", request))
             self._brief = replace(self._brief, plan=plan.text.strip() if plan.finish != "refused" else "")
-
-    def _reason_to_stop(self) -> Stop | None:
-        if self._attempts and not self._attempts[-1].checked:
-            return _UNCHECKED
-        return reason_to_stop(self._attempts, self._job.limits)
 
     async def _attempt(self) -> None:
         number = len(self._attempts) + 1
         run = self._run.under(str(number), number=number)
         with run.tracer.span("attempt", str(number)) as finish:
-            move = self._job.strategy(self._attempts) if self._attempts else Move()
+            move = journaled(next_move(self._job, self._attempts), run, self._attempts)
             if move.reflect:
                 await self._reflect(run)
-            written = await self._write(run, move)
-            draft = artifact(written.text, self._job.checks) if written.finish == "whole" else written.text
-            attempt = Attempt(draft, number=number, base=move.base.number if move.base else None, finish=written.finish)
-            await run.emit("draft", text=draft)
-            await self._check(run, attempt)
+            answer = await self._write(run, move)
+            if number <= len(self._kept) and (kept := self._kept[number - 1]).finish == "whole":
+                answer = Answer(kept.draft)
+            await run.emit("draft", text=answer.text)
+            await self._check(run, move, answer)
             finish(self._attempts[-1])
         await run.emit("attempt", attempt=self._attempts[-1])
 
     async def _reflect(self, run: Run) -> None:
         last, job = self._attempts[-1], self._job
-        if job.reflector:
-            note = await job.reflector(run, self._brief, last, self._notes())
-        else:
-            request = Request(job.prompts.reflect(self._brief, last, self._notes()), sample=last.number)
-            written = written_from(await job.worker.plain().respond(run, "reflect", "reflection", request))
-            note = "" if written.finish == "refused" else written.text.strip()
+        request = Request(await job.prompts.reflect(run, self._brief, last, self._notes()), sample=last.number)
+        answer = answer_in(await job.worker.plain().respond(run, "reflect", "reflection", request))
+        note = "" if answer.finish == "refused" else answer.text.strip()
         self._attempts[-1] = replace(last, reflection=note or None)
         await replace(run, number=last.number).emit("reflection", text=note)
 
@@ -88,16 +87,26 @@ class Engine:
         notes = [attempt.reflection for attempt in self._attempts if attempt.reflection]
         return notes[-self._job.limits.memory_window :]
 
-    async def _write(self, run: Run, move: Move) -> Written:
-        if (given := self._start.draft) is not None and not self._attempts:
-            return Written(given, "whole" if given.strip() else "empty")
-        written = await write(self._job, run, self._brief, move, self._notes())
-        self._brief = self._brief.with_tool_results(written.tool_results)
-        return written
+    async def _write(self, run: Run, move: Move) -> Answer:
+        job = self._job
+        if self._start.draft is not None and not self._attempts:
+            return job.form.given(self._start.draft)
+        writer = job.reviser if move.writer == "reviser" else job.worker
+        if not isinstance(writer, Responder):
+            assert writer and move.base
+            return job.form.read(await revise_by_function(writer, run, move.base), move)
+        request = job.request(self._brief, move, self._notes(), sample=run.number - 1)
+        reply = await writer.respond(run, "draft-1", move.writer, request, live=True)
+        reply, results = await answer_after_tools(writer, move.writer, run, request, reply, job.limits.max_tool_calls)
+        self._brief = self._brief.with_tool_results(results)
+        return job.form.read(reply, move)
 
-    async def _check(self, run: Run, attempt: Attempt) -> None:
+    async def _check(self, run: Run, move: Move, answer: Answer) -> None:
         """Adds the attempt to the run, even if the budget ends before its last verdict."""
         job = self._job
+        attempt = Attempt(
+            answer.text, number=run.number, base=move.base.number if move.base else None, finish=answer.finish
+        )
         twin = next((a for a in self._attempts if (a.draft, a.finish) == (attempt.draft, attempt.finish)), None)
         verdicts: list[Verdict] = []
 
@@ -106,12 +115,12 @@ class Engine:
             await run.emit("verdict", verdict=verdict)
 
         try:
-            if twin and not job.recheck_repeats:
+            if twin and not any(check.stateful for check in job.checks):
                 attempt = replace(attempt, repeat=True)
                 verdicts += twin.verdicts
             elif attempt.finish != "whole":
-                await hear(not_whole(attempt.finish))
-            elif job.check_last or attempt.number < job.limits.max_attempts:
+                await hear(not_whole(answer))
+            else:
                 async for verdict in verdicts_on(attempt.draft, job.checks, run, job.judge, self._brief, job.prompts):
                     await hear(verdict)
                 if note := self._start.objections.get(attempt.draft):
@@ -123,9 +132,8 @@ class Engine:
             self._attempts.append(replace(attempt, verdicts=tuple(verdicts), usage=run.usage()))
 
     async def _conclude(self, stop: Stop) -> Result:
-        run, attempts, leader, learned = self._run, self._attempts, None, None
-        if attempts:
-            leader = attempts[-1] if stop is _UNCHECKED else best(attempts)
+        run, attempts, learned = self._run, self._attempts, None
+        leader = best(attempts) if attempts else None
         if leader and leader.passed and stop.status != "passed":
             # Only min_attempts goes on after a pass, and what fails then does not undo it.
             run.warn(stop.message)

@@ -1,15 +1,85 @@
-"""Fingerprints that are the same in every process, by which a resumed run is recognised."""
+"""Stored identities: how a run, a verdict and a batch are recognised when they are met again.
+
+All of this is the journal's format, and tests pin it. A change here makes users pay for finished work again.
+"""
 
 import dis
 import functools
 import hashlib
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
+
+from redraft.core.check import Check
+from redraft.core.job import Job, RunInput
+from redraft.core.steps.calls import Responder
+
+Identity = Mapping[str, str]
+"""A short hash of each part of a run, by the part's name."""
 
 _PLAIN = (str, bytes, int, float, type(None))
+
+
+class Earlier(NamedTuple):
+    """What is known of the stored run when it is met again."""
+
+    identity: Identity
+    status: str
+    format: int
+    in_batch: bool
+
+
+MAY_CHANGE: dict[str, Callable[[Earlier], bool]] = {
+    # A verdict is keyed to its check, so the drafts are kept and checked again. The first format hashed
+    # wording and versions too, so there a new hash says nothing.
+    "checks": lambda earlier: earlier.status == "check_error" or earlier.format == 1,
+}
+"""When a part may differ on a resume. A part of `run_identity` that is not here never may. Whatever is not a
+part always may: limits, budgets, keys, addresses, prices, sampling settings, timeouts and the sandbox."""
+
+_LIMIT_FLAGS = {"budget", "price", "timeout", "max_tokens", "base_url", "max_attempts", "no_sandbox"}
+
+
+def run_identity(job: Job, given: RunInput) -> dict[str, str]:
+    reviser = job.reviser and (job.reviser.name if isinstance(job.reviser, Responder) else name_of(job.reviser))
+    parts = {
+        "task": given.task,
+        "history": [(message.role, message.content) for message in given.history],
+        "draft": given.draft,
+        "model": job.worker.name,
+        "judge": None if job.judge is job.worker else job.judge.name,
+        "reviser": reviser,
+        "instructions": job.instructions,
+        "tools": [tool.name for tool in job.tools],
+        "strategy": name_of(job.strategy),
+        "prompts": dict(job.prompts.overrides),
+        "planning": job.planning,
+        "checks": [check.identity() for check in job.checks],
+        "check names": [check.name for check in job.checks],
+    }
+    return {name: short_digest(part) for name, part in parts.items() if part}
+
+
+def forbidden_changes(earlier: Earlier, identity: Identity) -> list[str]:
+    changed = (part for part in {**earlier.identity, **identity} if earlier.identity.get(part) != identity.get(part))
+    return [part for part in changed if not (part in MAY_CHANGE and MAY_CHANGE[part](earlier))]
+
+
+def verdict_key(place: int, check: Check, draft: str) -> str:
+    """Ties a journaled verdict to this very check and draft."""
+    return f"check-{place}-{short_digest(digest(*check.identity(), *check.conditions), draft)}"
+
+
+def batch_id(path: str, id_column: str | None, flags: Mapping[str, Any], *more: object) -> str:
+    """The same command gets the same id, whatever its limits, which is how it goes on after a stop."""
+    settings = {name: value for name, value in flags.items() if name not in _LIMIT_FLAGS}
+    return digest(path, id_column, settings, *more)[:12]
+
+
+def short_digest(*parts: Any) -> str:
+    return digest(*parts)[:16]
 
 
 def digest(*parts: Any) -> str:
@@ -22,19 +92,19 @@ def name_of(function: Callable[..., Any]) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def function_identity(function: Callable[..., Any]) -> str:
+def function_identity(function: Callable[..., Any]) -> tuple[Any, ...]:
     """Covers its code and the constants bound to it, but not what it calls or the state that it keeps."""
     if isinstance(function, functools.partial):
         bound = (*function.args, *sorted(function.keywords.items()))
-        return digest(function_identity(function.func), _constant(bound))
+        return digest(*function_identity(function.func)), _constant(bound)
     plain = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
     if (code := getattr(plain, "__code__", None)) is None:
-        return name_of(function)
+        return (name_of(function),)
     rebound = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_DEREF"}
     cells = zip(code.co_freevars, plain.__closure__ or (), strict=True)
     closed = tuple(_contents(cell) for name, cell in cells if name not in rebound)
     defaults = (plain.__defaults__, tuple((plain.__kwdefaults__ or {}).items()))
-    return digest(name_of(function), _constant((code, closed, defaults)))
+    return name_of(function), _constant((code, closed, defaults))
 
 
 def _contents(cell: Any) -> Any:

@@ -1,21 +1,17 @@
 """The parts that the engine works with. A job is immutable, and serves any number of runs."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.core.check import Check
-from redraft.core.checking import prepare_checks
+from redraft.core.form import Form
 from redraft.core.limits import Limits
 from redraft.core.prompts.brief import Brief, Messages, Prompts
-from redraft.core.records.attempt import Attempt
-from redraft.core.records.messages import Tool
+from redraft.core.records.messages import Request, Tool
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Responder
-from redraft.core.steps.run import Run
-from redraft.core.strategies import Strategy, adaptive
-
-Reflector = Callable[[Run, Brief, Attempt, Sequence[str]], Awaitable[str]]
+from redraft.core.strategies import Move, Strategy, adaptive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +19,7 @@ class Job:
     worker: Responder
     judge: Responder
     checks: tuple[Check, ...]
+    form: Form
     reviser: Responder | Callable[[str, list[str]], Any] | None = None
     instructions: str = ""
     tools: tuple[Tool, ...] = ()
@@ -31,12 +28,9 @@ class Job:
     budget: Budget | None = None
     prompts: Prompts = field(default_factory=Prompts)
     planning: bool = False
-    # The rest exist for facades, whose documents promise what the native loop does not.
-    reflector: Reflector | None = None
-    """Writes the note on an attempt, in place of one call with the `reflect` prompt."""
-    recheck_repeats: bool = False
-    check_last: bool = True
-    """If false, a draft at the attempt limit is returned unchecked."""
+
+    def request(self, brief: Brief, move: Move, notes: Sequence[str] = (), sample: int = 0) -> Request:
+        return Request(self.prompts.write(brief, move, notes), self.form.schema, self.tools, sample=sample)
 
     def prepare(self, budget: Budget) -> None:
         """Raises for anything that is known to fail, before any call."""
@@ -55,6 +49,15 @@ class RunInput:
     draft: str | None = None
     objections: Mapping[str, str] = field(default_factory=dict)
     """Drafts that a person turned down, each with their note."""
+
+
+def prepare_checks(checks: Sequence[Check], judge: Responder | None, budget: Budget) -> None:
+    for check in checks:
+        check.prepare()
+        if check.judged and not check.last:
+            if (responder := check.judge or judge) is None:
+                raise ValueError(f'The check {check.name} needs a model to judge it. Pass one, as in judge="local".')
+            responder.prepare(budget)
 
 
 def brief_for(start: RunInput, checks: Sequence[Check], instructions: str = "") -> Brief:

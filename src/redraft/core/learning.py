@@ -8,8 +8,8 @@ from redraft.core.job import Job
 from redraft.core.prompts.brief import Brief
 from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.messages import Request
+from redraft.core.replies import answer_in
 from redraft.core.steps.run import Run, StepResult
-from redraft.core.writing import written_from
 
 
 class Memory(Protocol):
@@ -46,12 +46,12 @@ async def learn(memory: Memory, job: Job, run: Run, brief: Brief, attempts: Sequ
         if not (winner.passed and fixed):
             return None
         request = Request(job.prompts.lesson(brief, fixed, winner))
-        written = written_from(await job.worker.plain().respond(run, "lesson", "lesson", request))
-        if written.finish != "whole":
-            run.warn(f"No lesson was kept: the reply was {written.finish.replace('_', ' ')}.")
+        answer = answer_in(await job.worker.plain().respond(run, "lesson", "lesson", request))
+        if answer.finish != "whole":
+            run.warn(f"No lesson was kept: the reply was {answer.finish.replace('_', ' ')}.")
             return None
-        memory.learn(written.text.strip(), brief.task, run.id)
-        return written.text.strip()
+        memory.learn(answer.text.strip(), brief.task, run.id)
+        return answer.text.strip()
     except (JournalError, ModelError, OverBudget, ValueError) as error:
         run.warn(f"No lesson was kept. {error}")
         return None

@@ -15,6 +15,10 @@ class Move:
     """Whether a note on the last attempt is written first, and recent notes are shown."""
     repeats: int = 0
     """How many drafts in a row were repeats, which the worker is told."""
+    writer: str = "worker"
+    """Who writes: the worker or the reviser."""
+    edits: bool = False
+    """Whether the writer is asked for edits to `base`, and not for a whole draft."""
 
 
 Strategy = Callable[[Sequence[Attempt]], Move]

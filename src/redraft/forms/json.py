@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from redraft.forms.fences import fenced_blocks
+from redraft.forms.text import TextForm
 
 _OPENING = re.compile(r"[{\[]")
 _MOST_OPENINGS = 200
@@ -36,3 +39,13 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+class JsonForm(TextForm):
+    name = "json"
+
+    def __init__(self, schema: Mapping[str, Any] | None = None) -> None:
+        self.schema = schema
+
+    def extract(self, text: str) -> str:
+        return json_candidates(text)[0]

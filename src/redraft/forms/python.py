@@ -5,9 +5,11 @@ import keyword
 import re
 import textwrap
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from redraft.core.form import Form
 from redraft.forms.fences import Block, fenced_blocks
+from redraft.forms.text import TextForm
 
 _PYTHON_TAGS = ("python", "python3", "py", "py3", "")
 _NOT_CODE_TAGS = ("text", "txt", "plaintext", "output", "console", "pycon", "bash", "sh", "shell")
@@ -162,3 +164,27 @@ def _without_chat(reply: str) -> str:
 def _is_chat(line: str) -> bool:
     sentence = _SENTENCE.match(line)
     return bool(sentence and not keyword.iskeyword(sentence["first"]) and not parsed(line))
+
+
+class PythonForm(TextForm):
+    name = "python"
+
+    def __init__(self, names: frozenset[str] = frozenset()) -> None:
+        self.names = names
+
+    def extract(self, text: str) -> str:
+        return python_in(text, self.names)
+
+    def joined(self, others: Sequence[Form]) -> Form:
+        names = self.names.union(*(other.names for other in others if isinstance(other, PythonForm)))
+        return self if names == self.names else PythonForm(names)
+
+
+class CodeForm(TextForm):
+    name = "code"
+
+    def __init__(self, suffix: str, tags: Collection[str]) -> None:
+        self.suffix, self.tags = suffix, tags
+
+    def extract(self, text: str) -> str:
+        return code_in(text, self.tags, prose=self.suffix in (".md", ".txt", ".rst"))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from redraft.checks.function import required_arguments
 from redraft.checks.judged.person import ask_in_terminal
 from redraft.core.errors import ModelError, OverBudget
-from redraft.core.identity import digest
+from redraft.core.identity import short_digest
 from redraft.core.job import RunInput
 from redraft.core.records.result import Result
 from redraft.core.threads import call, run_blocking
@@ -102,7 +102,7 @@ async def drive_pipeline(
 ) -> Outcome:
     # Without a journal there would be nowhere to wait, and no record that an action has run.
     setup = replace(setup, journal=setup.journal or default_journal())
-    identity = {"actions": digest(list(actions))[:16], "arguments": digest(fixed or {})[:16]}
+    identity = {"actions": short_digest(list(actions)), "arguments": short_digest(fixed or {})}
     with open_run(setup, start, run_id, more_identity=identity) as opened:
         entry, run = opened.entry, opened.run
         assert entry

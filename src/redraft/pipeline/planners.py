@@ -10,10 +10,10 @@ from redraft.core.identity import name_of
 from redraft.core.job import Job, RunInput
 from redraft.core.prompts.rendering import block, default_prompt, render
 from redraft.core.records.messages import Message, Reply, Request
+from redraft.core.replies import answer_in
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, StepResult
 from redraft.core.threads import call
-from redraft.core.writing import written_from
 from redraft.forms.json import json_candidates
 from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.plan import PLAN_KEY, Plan, PlanStep, checked_steps, entries_of
@@ -85,11 +85,11 @@ class _ModelPlanner:
         return True
 
     def _read(self, reply: Reply) -> list[PlanStep]:
-        written = written_from(reply)
-        if written.finish != "whole":
-            raise ValueError(f"The reply was {written.finish.replace('_', ' ')}.")
+        answer = answer_in(reply)
+        if answer.finish != "whole":
+            raise ValueError(f"The reply was {answer.finish.replace('_', ' ')}.")
         try:
-            given = json.loads(json_candidates(written.text)[0])
+            given = json.loads(json_candidates(answer.text)[0])
         except (ValueError, RecursionError):
             raise ValueError("The reply held no JSON list.") from None
         if isinstance(given, dict) and len(given) == 1 and set(given) <= {"plan", "steps", "actions"}:

@@ -11,16 +11,16 @@ from typing import Any
 from redraft.core.check import Check
 from redraft.core.engine import Engine, value_of
 from redraft.core.errors import ModelError
-from redraft.core.identity import digest, name_of
+from redraft.core.identity import run_identity
 from redraft.core.job import Job, RunInput
 from redraft.core.learning import Memory
 from redraft.core.records.events import Event
 from redraft.core.records.result import UNFINISHED, Result
 from redraft.core.steps.budget import Ledger, add
-from redraft.core.steps.calls import Responder
 from redraft.core.steps.rate_limiter import RateLimiter
 from redraft.core.steps.run import Run, Step
 from redraft.integrations.otel.tracer import current_tracer
+from redraft.runs.rechecking import still_holds
 from redraft.store.home import default_journal
 from redraft.store.journal import Entry, Origin, claim
 from redraft.store.lessons.memory import ScopeMemory
@@ -65,16 +65,18 @@ class OpenRun:
     entry: Entry | None
 
     async def result(self, start: RunInput) -> Result:
-        result = self._stored(start) or await self._go_on(start)
+        result = await self._stored(start) or await self._go_on(start)
         await self.run.emit("result", result=result)
         return result
 
-    def _stored(self, start: RunInput) -> Result | None:
+    async def _stored(self, start: RunInput) -> Result | None:
         stored, job = self.entry and self.entry.result, self.setup.job
         if not stored or stored.status in UNFINISHED or stored.output in start.objections:
             return None
         if stored.status == "exhausted" and job.limits.max_attempts > len(stored.attempts):
             return None  # The user raised the limit, as the result told them to.
+        if not await still_holds(stored, job, start, self.run):
+            return None
         return replace(stored, value=value_of(stored.best, job))
 
     async def _go_on(self, start: RunInput) -> Result:
@@ -82,7 +84,8 @@ class OpenRun:
         with run.tracer.span("run", run.id, job) as finish:
             try:
                 job.prepare(run.ledger.budget)
-                result = await Engine(job, start, run, _memory(self.setup)).result()
+                kept = self.entry.result.attempts if self.entry and self.entry.result else ()
+                result = await Engine(job, start, run, _memory(self.setup), kept).result()
             except ModelError:
                 if self.entry:
                     self.entry.set_status("model_error")
@@ -119,7 +122,7 @@ def open_run(
     with ExitStack() as stack:
         entry = None
         if setup.journal:
-            identity = identity_of(setup.job, start) | dict(more_identity or {})
+            identity = run_identity(setup.job, start) | dict(more_identity or {})
             held = claim(setup.journal, run_id, start.task, setup.job.worker.name, identity, setup.origin)
             entry = stack.enter_context(held)
         steps = entry.steps if entry else []
@@ -145,27 +148,6 @@ def checked_id(given: object) -> str:
     if not (isinstance(given, str) and given.strip() and given.isprintable() and len(given) <= _LONGEST_RUN_ID):
         raise ValueError(f"An id is 1 to {_LONGEST_RUN_ID} printable characters, not {given!r:.60}.")
     return given
-
-
-def identity_of(job: Job, start: RunInput) -> dict[str, str]:
-    """What must be the same for a run to go on. Limits, budgets, keys and addresses may change."""
-    reviser = job.reviser and (job.reviser.name if isinstance(job.reviser, Responder) else name_of(job.reviser))
-    parts = {
-        "task": start.task,
-        "history": [(message.role, message.content) for message in start.history],
-        "draft": start.draft,
-        "model": job.worker.name,
-        "judge": None if job.judge is job.worker else job.judge.name,
-        "reviser": reviser,
-        "instructions": job.instructions,
-        "tools": [tool.name for tool in job.tools],
-        "strategy": name_of(job.strategy),
-        "prompts": dict(job.prompts.overrides),
-        "planning": job.planning,
-        "checks": [check.identity() for check in job.checks],
-        "check names": [check.name for check in job.checks],
-    }
-    return {name: digest(part)[:16] for name, part in parts.items() if part}
 
 
 def _ledger_after(job: Job, steps: Sequence[Step]) -> Ledger:

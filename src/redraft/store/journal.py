@@ -4,17 +4,20 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import JournalError
+from redraft.core.identity import Earlier, forbidden_changes
 from redraft.core.records.result import Result, result_from
 from redraft.core.records.usage import Usage
 from redraft.core.steps.budget import Spend
 from redraft.core.steps.run import Step
-from redraft.store.database import Database, opened
+from redraft.store.database import Database, migrations, opened
+
+_INSERT_STEP = f"INSERT OR REPLACE INTO steps VALUES (NULL{', ?' * 14})"
 
 
 class RunBusy(JournalError):
@@ -42,6 +45,9 @@ class Entry:
         self.model: str = row["model"]
         self.status: str = row["status"]
         self.batch: str | None = row["batch"]
+        self.format: int = row["format"]
+        """The journal's format when the run began, which says by what rules it goes on."""
+        self._unwritten: list[Step] = []
         try:
             self.identity: dict[str, str] = json.loads(row["identity"])
             self.command: dict[str, Any] | None = json.loads(row["command"] or "null")
@@ -52,16 +58,15 @@ class Entry:
             raise JournalError(f"Run {self.id} in {database.path} is damaged ({error}). Use another id.") from error
 
     def write(self, step: Step, releases: str | None) -> None:
-        used = (step.usage.input_tokens, step.usage.output_tokens, step.usage.cost) if step.usage else (None,) * 3
-        insert = "INSERT OR REPLACE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        values = [self.number, step.key, step.kind, step.name, step.role, json.dumps(step.value)]
-        values += [*used, *step.charge, step.seconds, step.clock]
-        if releases is None:
-            self.database.execute(insert, values)
+        self._unwritten.append(step)
+        if step.kind == "move":  # It matters only once something was done on it, and so shares that commit.
             return
-        with self.database.transaction():
-            self.database.execute("DELETE FROM steps WHERE run = ? AND key = ?", [self.number, releases])
-            self.database.execute(insert, values)
+        steps, self._unwritten = self._unwritten, []
+        with self.database.transaction() if releases or len(steps) > 1 else nullcontext():
+            if releases:
+                self.database.execute("DELETE FROM steps WHERE run = ? AND key = ?", [self.number, releases])
+            for each in steps:
+                self.database.execute(_INSERT_STEP, [self.number, *_columns(each)])
 
     def finish(self, result: Result) -> None:
         update = "UPDATE runs SET status = ?, result = ? WHERE number = ?"
@@ -108,7 +113,7 @@ def claim(
                 update = "UPDATE runs SET identity = ?, command = coalesce(?, command) WHERE number = ?"
                 database.execute(update, [json.dumps(identity), command, entry.number])
         else:
-            insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL) RETURNING *"
+            insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL, ?) RETURNING *"
             values = [
                 run_id,
                 time.time(),
@@ -118,6 +123,7 @@ def claim(
                 command,
                 origin.batch,
                 origin.position,
+                len(migrations()),
             ]
             entry = Entry(database, database.execute(insert, values)[0])
         try:
@@ -135,13 +141,17 @@ def _forget_if_untouched(entry: Entry) -> None:
 
 
 def refuse_changes(entry: Entry, identity: Mapping[str, str]) -> None:
-    changed = [part for part in {**entry.identity, **identity} if entry.identity.get(part) != identity.get(part)]
-    # A check that failed to run may be mended. Its old verdicts are keyed to its old form, so none is reused.
-    mended = changed == ["checks"] and entry.status == "check_error"
-    if changed and not mended:
+    earlier = Earlier(entry.identity, entry.status, entry.format, entry.batch is not None)
+    if changed := forbidden_changes(earlier, identity):
         parts = " and ".join(dict.fromkeys(part.replace("check names", "checks") for part in changed))
         was = f" (it was {entry.model})" if "model" in changed else ""
         raise ValueError(f"Run {entry.id} cannot go on: its {parts} changed{was}. Undo that, or use a new id.")
+
+
+def _columns(step: Step) -> list[Any]:
+    used = (step.usage.input_tokens, step.usage.output_tokens, step.usage.cost) if step.usage else (None,) * 3
+    value = json.dumps(step.value)
+    return [step.key, step.kind, step.name, step.role, value, *used, *step.charge, step.seconds, step.clock]
 
 
 def _step(row: sqlite3.Row) -> Step:

@@ -68,20 +68,18 @@ class RemoteBackend(Backend):
 class RemoteCheck(Check):
     def __init__(self, check: Check, cluster: "Cluster") -> None:
         self._check, self._cluster = check, cluster
-        self.name, self.sources, self.output_schema = check.name, check.sources, check.output_schema
+        self.name, self.sources, self.form = check.name, check.sources, check.form
+        self.conditions = check.conditions
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         context = replace(context, judging=cast(Any, None))
         return cast(Verdict, await self._cluster.call("verdict", self._check, draft, context))
 
-    def identity(self) -> str:
+    def identity(self) -> tuple[Any, ...]:
         return self._check.identity()
 
     def requirements(self) -> tuple[str, ...]:
         return self._check.requirements()
-
-    def extract(self, reply: str) -> str:
-        return self._check.extract(reply)
 
     def value(self, draft: str) -> Any:
         return self._check.value(draft)

@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from importlib.util import find_spec
 from numbers import Real
+from typing import Any
 
 from redraft.checks.answers import maths as answer_maths
 from redraft.checks.answers.finding import HEDGE, Ending, ending_of
@@ -54,8 +55,8 @@ class _Answer(Check):
         # Data sets often give the expected answer as a worked solution.
         self._expected = ending.statement if ending.marked else expected
 
-    def identity(self) -> str:
-        return repr((self.name, self._expected))
+    def identity(self) -> tuple[Any, ...]:
+        return (self._expected,)
 
     def prepare(self) -> None:
         if _is_maths(self._expected) and find_spec("math_verify") is None:

@@ -38,6 +38,7 @@ class _Citations(Check):
     name = "citations"
 
     def __init__(self, sources: tuple[Source, ...], judge: Any) -> None:
+        self._files = tuple((source.path, source.text) for source in sources)
         self._judge_given = judge is not None
         self._support = rubric(_SUPPORTED, judge=judge)
         self._texts = {source.id: reading.searchable(source.text) for source in sources}
@@ -55,8 +56,8 @@ class _Citations(Check):
             "and cite it right after them."
         )
 
-    def identity(self) -> str:
-        return repr((self.name, self.sources, self._ids))
+    def identity(self) -> tuple[Any, ...]:
+        return self._files
 
     def parts(self, judge_named: bool) -> tuple[Check, ...]:
         return (self, self._support) if judge_named or self._judge_given else (self,)

@@ -11,7 +11,7 @@ from redraft.checks.code.statements import missing_calls, steps
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
-from redraft.forms.python import parse, python_in
+from redraft.forms.python import PythonForm, parse
 from redraft.sandbox.choice import Choice
 
 
@@ -38,14 +38,11 @@ class Asserts(TestsCheck):
                 "The code given to asserts runs no test. Add one, such as `assert add(1, 2) == 3`, "
                 "or call the function that holds the asserts. For test classes, use the pytest check."
             )
-        self.names = frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        self.form = PythonForm(frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)))
         self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
 
-    def extract(self, reply: str) -> str:
-        return python_in(reply, self.names)
-
-    def identity(self) -> str:
-        return self.identify(self.source)
+    def identity(self) -> tuple[Any, ...]:
+        return (self.source,)
 
     def planned(self) -> list[str]:
         return [step.test for step in self.steps if step.test]

@@ -1,7 +1,6 @@
 """What the checks on code share: a sandbox, a timeout, and problems that read the same on every run."""
 
 import inspect
-import json
 import math
 import re
 from abc import abstractmethod
@@ -9,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from redraft.core.check import Check, CheckContext
+from redraft.core.form import Form
 from redraft.core.records.verdict import Verdict
 from redraft.core.threads import run_blocking
-from redraft.forms.python import python_in
+from redraft.forms.python import PythonForm
 from redraft.sandbox import Outcome
 from redraft.sandbox.choice import Choice, resolve, validate
 from redraft.sandbox.running import cancellable
@@ -23,12 +23,15 @@ _ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class CodeCheck(Check):
+    form: Form | None = PythonForm()
+
     def __init__(self, timeout: float, sandbox: Choice) -> None:
         if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
             raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         validate(sandbox)
         self.timeout = float(timeout)
         self.sandbox = sandbox
+        self.conditions = (self.timeout, sandbox if isinstance(sandbox, str) else "custom")
 
     @abstractmethod
     def examine(self, draft: str) -> Verdict:
@@ -39,14 +42,6 @@ class CodeCheck(Check):
 
     def prepare(self) -> None:
         resolve(self.sandbox)
-
-    def extract(self, reply: str) -> str:
-        return python_in(reply)
-
-    def identify(self, *parts: object) -> str:
-        kind = type(self.sandbox)
-        sandbox = self.sandbox if isinstance(self.sandbox, str) else f"{kind.__module__}.{kind.__qualname__}"
-        return json.dumps([self.name, self.timeout, sandbox, *parts])
 
     def run(self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]) -> Outcome:
         outcome: object = resolve(self.sandbox).run(argv, folder, timeout=timeout, readable=readable)

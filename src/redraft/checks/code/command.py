@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from redraft.checks.code.base import CodeCheck, ending, scrub_paths, write_source
 from redraft.checks.code.programs import find_program, guess_suffix, tags_for
@@ -14,7 +15,7 @@ from redraft.checks.code.selection import Selection, digest
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.core.records.verdict import Verdict
-from redraft.forms.python import code_in, python_in
+from redraft.forms.python import CodeForm
 from redraft.sandbox.choice import Choice
 from redraft.sandbox.running import scratch_folder
 
@@ -52,6 +53,8 @@ class Command(CodeCheck):
         super().__init__(timeout, sandbox)
         self.words = tuple(words)
         self.file = f"solution{suffix}"
+        if (extension := Path(self.file).suffix) != ".py":
+            self.form = CodeForm(extension, tags_for(extension))
         self.home = Path.cwd()
         # The user's own sandbox may have programs that this machine lacks.
         is_here = isinstance(sandbox, str) or words[0].startswith(".")
@@ -63,15 +66,10 @@ class Command(CodeCheck):
             f"This command must succeed on it: {clip(self.shown, 1000)}"
         )
 
-    def extract(self, reply: str) -> str:
-        if self.file.endswith(".py"):
-            return python_in(reply)
-        return code_in(reply, tags_for(Path(self.file).suffix), prose=self.file.endswith((".md", ".txt", ".rst")))
-
-    def identity(self) -> str:
+    def identity(self) -> tuple[Any, ...]:
         _, copied, outside = self._inputs()
         contents = [digest(path) if path.is_file() else _sizes_and_times(path) for path in outside]
-        return self.identify(self.words, self.file, copied.fingerprint(), contents)
+        return (self.words, self.file, copied.fingerprint(), contents)
 
     def examine(self, draft: str) -> Verdict:
         argv, copied, outside = self._inputs()

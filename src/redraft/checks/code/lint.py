@@ -34,8 +34,8 @@ class Lint(CodeCheck):
         super().prepare()
         _ruff()
 
-    def identity(self) -> str:
-        return self.identify(_ruff_version(), [digest(file) for file in self.configs])
+    def identity(self) -> tuple[Any, ...]:
+        return tuple(map(digest, self.configs))
 
     def examine(self, draft: str) -> Verdict:
         settings = ["--config", str(self.configs[0])] if self.configs else ["--isolated"]
@@ -76,15 +76,6 @@ def _ruff() -> str:
         return str(find_ruff_bin())
     except (ImportError, FileNotFoundError):
         return find_program("ruff")
-
-
-def _ruff_version() -> str:
-    import importlib.metadata
-
-    try:
-        return importlib.metadata.version("ruff")
-    except importlib.metadata.PackageNotFoundError:
-        return ""
 
 
 def _config_files(start: Path) -> tuple[Path, ...]:

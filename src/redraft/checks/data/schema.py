@@ -12,7 +12,7 @@ from redraft.core.check import Check, CheckContext
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
 from redraft.documents.text import check_nesting, parse_json, read_json
-from redraft.forms.json import json_candidates
+from redraft.forms.json import JsonForm
 
 
 class JsonCheck(Check):
@@ -21,16 +21,14 @@ class JsonCheck(Check):
     def __init__(self, json_schema: Any) -> None:
         stated = json.dumps(json_schema, ensure_ascii=False, separators=(",", ":"))
         self.requirement = f"Reply with JSON only, valid against this JSON Schema: {stated}"
-        self.output_schema = strict_form(json_schema)
+        self.form = JsonForm(strict_form(json_schema))
+        self._stated = stated
 
     @abstractmethod
     def errors(self, draft: str, data: Any) -> list[str]: ...
 
-    def identity(self) -> str:
-        return self.requirement
-
-    def extract(self, reply: str) -> str:
-        return json_candidates(reply)[0]
+    def identity(self) -> tuple[Any, ...]:
+        return (self._stated,)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         try:

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
@@ -13,7 +14,7 @@ from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
 from redraft.core.steps.budget import require_amount
 from redraft.core.threads import in_thread
-from redraft.forms.fences import fenced_blocks
+from redraft.forms.sql import QUOTED, SqlForm
 
 _READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _DRAFTS_FAULT = {
@@ -25,16 +26,11 @@ _DRAFTS_FAULT = {
 }
 _LONGEST_VALUE = 16 * 2**20
 _LONGEST_LAYOUT = 20_000
-_QUOTED = re.compile(r"""'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)"|;""", re.DOTALL)
-_VERBS = "SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|REPLACE|PRAGMA|ATTACH|VACUUM|BEGIN|VALUES"
-_STATEMENT = re.compile(
-    rf"(?:^|(?<=: )|(?<=`))[ \t]*(?:(?:{_VERBS})\b|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^)]*\)\s*)?AS\b|--|/\*)",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 class Sql(Check):
     name = "sql"
+    form = SqlForm()
 
     def __init__(self, path: Path, timeout: float) -> None:
         self._path, self._timeout = path.resolve(), timeout
@@ -47,24 +43,8 @@ class Sql(Check):
             raise ValueError(f"{path} holds no tables. Check the path.")
         self.requirement = f"Reply with one read-only SQLite query. The tables: {self._layout}"
 
-    def identity(self) -> str:
-        return self.requirement
-
-    def extract(self, reply: str) -> str:
-        blocks = [block for block in fenced_blocks(reply) if _STATEMENT.search(block.text)]
-        if blocks:
-            queries = (block for block in blocks if re.search(r"\bselect\b", block.text, re.IGNORECASE))
-            return next(queries, blocks[0]).text.strip()
-        if not (start := _STATEMENT.search(reply)):
-            return reply.strip()
-        query = reply[start.start() :].strip()
-        if reply[: start.start()].endswith("`"):
-            return query.partition("`")[0].strip()
-        end = next((found.end() for found in _QUOTED.finditer(query) if found[0] == ";"), None)
-        # A second statement stays, so that it is reported and not quietly dropped.
-        if end and not _STATEMENT.match(query[end:].lstrip()):
-            return query[:end]
-        return re.split(r"\n\s*\n(?=(?:This|The|It|Here|Note|Explanation)\b)", query)[0]
+    def identity(self) -> tuple[Any, ...]:
+        return (self._layout,)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return Verdict(await in_thread(self._problem, draft))
@@ -79,7 +59,7 @@ class Sql(Check):
             database.text_factory = bytes
             try:
                 # SQLite takes an unknown "name" for a string, but never an unknown `name`.
-                rows = database.execute(_QUOTED.sub(_in_backticks, query))
+                rows = database.execute(QUOTED.sub(_in_backticks, query))
                 for _ in rows:
                     pass
             except (sqlite3.Error, ValueError) as error:

@@ -1,10 +1,10 @@
 """Sentences that a model judges."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
-from redraft.core.identity import digest
 from redraft.core.records.verdict import Verdict
 from redraft.core.steps.calls import Responder
 from redraft.models.resolve import Worker, as_responder
@@ -22,8 +22,8 @@ class Rubric(Check):
     def requirements(self) -> tuple[str, ...]:
         return self.criteria
 
-    def identity(self) -> str:
-        return digest(self.criteria, self.judge and self.judge.name, self._scored)
+    def identity(self) -> tuple[Any, ...]:
+        return (self.criteria, self.judge and self.judge.name, self._scored)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return await context.judging.against(self.criteria, draft, scored=self._scored)

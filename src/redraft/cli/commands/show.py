@@ -24,7 +24,7 @@ def show(run_id: RunId, /, *, journal: JournalFile = None, json: Json = False) -
         result, status = result_so_far(entry), live_status(database, run_id, entry.status)
         actions = [f"Action {record.action}: {record.state}" for record in records(entry)]
     if json:
-        steps = [_fields(step) for step in entry.steps if step.kind != "hold"]
+        steps = [_fields(step) for step in entry.steps if step.is_work]
         put_json({**result.to_dict(), "status": status, "steps": steps})
         return 0
     closing = [*closing_lines(result), *actions, *([f"Its status is now {status}."] if status != result.status else [])]

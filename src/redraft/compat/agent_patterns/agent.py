@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from redraft.compat.agent_patterns.cycle import Reflect, State, first_state
+from redraft.compat.agent_patterns.cycle import Reflect, State, first_state, with_last_refinement
 from redraft.compat.agent_patterns.graph import compiled
 from redraft.compat.agent_patterns.roles import models_for
 from redraft.compat.agent_patterns.steps import StepPrompts, load_prompts
 from redraft.compat.common.critic import Critic
 from redraft.compat.common.facade import Facade, require_text
 from redraft.core.limits import require_count
+from redraft.core.records.result import Result
 from redraft.core.threads import run_blocking
 from redraft.loop import Loop
 
@@ -85,7 +86,10 @@ class ReflectionAgent(Facade):
         writer, critic = models_for(self.llm_configs)
         reflect = Reflect(prompts, self._check_refinement_needed, first_state(task, cycles))
         loop = Loop(writer, reflect, judge=critic, max_attempts=cycles + 1)
-        return reflect.final_state(run_blocking(self._drive(loop, task, prompts=prompts, check_last=False)))
+        return reflect.final_state(run_blocking(self._drive(loop, task, prompts=prompts)))
+
+    def _concluded(self, result: Result) -> Result:
+        return with_last_refinement(result)
 
     def _prompts(self) -> StepPrompts:
         classes = [each.__name__ for each in type(self).__mro__ if issubclass(each, ReflectionAgent)]

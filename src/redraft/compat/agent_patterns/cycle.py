@@ -15,6 +15,7 @@ from redraft.core.threads import call
 
 State = dict[str, Any]
 
+_UNCHECKED = "The limit was reached, and the last refinement is returned unchecked."
 _NO_DECISION = '_check_refinement_needed must set state["needs_refinement"] and return the state.'
 
 
@@ -39,14 +40,14 @@ class Reflect(Critic):
         self._prompts = prompts
         self._decide = decide
         self._state = state
-
-    def identity(self) -> str:
-        return self.name
+        self._cycles: int = state["max_reflection_cycles"]
 
     def messages(self, draft: str, judging: Judging) -> Messages:
         return self._prompts.step("Reflect", judging.brief.task, draft)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        if context.attempt > self._cycles:
+            return Verdict([_UNCHECKED])
         verdict = await super().verdict(draft, context)
         if verdict.error:
             return verdict
@@ -64,3 +65,11 @@ class Reflect(Critic):
         first = self._state["initial_output"] or result.output
         refined = result.output if result.best and result.best.base else self._state["refined_output"]
         return self._state | {"initial_output": first, "refined_output": refined, "final_answer": result.output}
+
+
+def with_last_refinement(result: Result) -> Result:
+    """This API returns the draft that follows the last critique, though no critic has seen it."""
+    if not result.attempts or result.attempts[-1].problems != (_UNCHECKED,):
+        return result
+    last = replace(result.attempts[-1], verdicts=())
+    return replace(result, message=_UNCHECKED, best=last, attempts=(*result.attempts[:-1], last))

@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.compat.azcore.evaluation import Evaluation, parameters_of
 from redraft.compat.azcore.given_tests import Tests
-from redraft.compat.azcore.reflection import Reflection
+from redraft.compat.azcore.reflection import ReflectionPrompts
 from redraft.compat.azcore.results import ReflexionResult, falling_short, translated
 from redraft.compat.common.facade import Facade, require_text, revise_latest, whole_reply
 from redraft.compat.common.models import responder_for
@@ -95,8 +95,11 @@ class ReflexionAgent(Facade):
             memory_window=self.memory_window,
         )
         strategy = _reflect_and_revise if self.self_reflect else revise_latest
-        reflector = Reflection(template, loop._setup.job, evaluation) if template else None
-        native = run_blocking(self._drive(loop, task, strategy=strategy, reflector=reflector))
+        job = loop._setup.job
+        prompts = (
+            ReflectionPrompts(template=template, model=job.judge, evaluation=evaluation) if template else job.prompts
+        )
+        native = run_blocking(self._drive(loop, task, strategy=strategy, prompts=prompts))
         result = translated(native, self.max_iterations)
         if self.strict and not native.passed:
             raise falling_short(result, self.target_score)

@@ -21,6 +21,8 @@ _GATHERS = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 class Evaluation(Check):
     """Serves one run, and keeps its latest test results for the reflection."""
 
+    stateful = True
+
     def __init__(
         self,
         evaluator: Callable[..., Any] | None,
@@ -41,17 +43,15 @@ class Evaluation(Check):
         self._tests: GivenTests | OwnTests | None = None if tests is None else GivenTests(tests)
         if tests is None and "test_results" in wanted - context.keys():
             self._tests = OwnTests()
-        self.requirement = self._tests.requirement if self._tests else ""
+        if self._tests:
+            self.requirement, self.form = self._tests.requirement, self._tests.form
 
-    def identity(self) -> str:
-        return self.name
+    def identity(self) -> tuple[Any, ...]:
+        return ()
 
     def prepare(self) -> None:
         if self._tests:
             self._tests.prepare()
-
-    def extract(self, reply: str) -> str:
-        return self._tests.extract(reply) if self._tests else reply
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         tested = {}

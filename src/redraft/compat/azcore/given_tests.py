@@ -16,13 +16,10 @@ Tests = str | Sequence[str] | os.PathLike[str] | Check
 class GivenTests:
     def __init__(self, tests: Tests) -> None:
         self._check = _as_check(tests)
-        self.requirement = self._check.requirement
+        self.requirement, self.form = self._check.requirement, self._check.form
 
     def prepare(self) -> None:
         self._check.prepare()
-
-    def extract(self, reply: str) -> str:
-        return self._check.extract(reply)
 
     def results(self, draft: str) -> dict[str, Any] | Verdict:
         findings = self._check.findings(draft)

@@ -12,7 +12,7 @@ from redraft.checks.code.pytest.check import pytest
 from redraft.checks.code.suite import TestsCheck
 from redraft.compat.azcore.given_tests import counted, tally
 from redraft.forms.fences import fenced_blocks
-from redraft.forms.python import parse, parsed, python_in
+from redraft.forms.python import PythonForm, parse, parsed, python_in
 from redraft.sandbox.choice import resolve
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -21,17 +21,20 @@ _TEST_NAME = re.compile(r"test(?:_|s?$|[A-Z\d])|Test|\w*(?:_tests|Tests)$")
 _NO_TESTS = "The draft holds no test that runs. Add some after the code, as assert statements."
 
 
+class _CodeAndTests(PythonForm):
+    def extract(self, text: str) -> str:
+        """Every block of Python, since models often put the tests in a second one."""
+        fenced = [] if parsed(text) else fenced_blocks(text)
+        blocks = [block.text for block in fenced if block.language.startswith("py") and ">>>" not in block.text[:3]]
+        return "\n\n\n".join(blocks) if len(blocks) > 1 else python_in(text)
+
+
 class OwnTests:
+    form = _CodeAndTests()
     requirement = "Reply with complete Python code in one block, followed in that block by tests for it."
 
     def prepare(self) -> None:
         resolve("auto")
-
-    def extract(self, reply: str) -> str:
-        """Every block of Python, since models often put the tests in a second one."""
-        fenced = [] if parsed(reply) else fenced_blocks(reply)
-        blocks = [block.text for block in fenced if block.language.startswith("py") and ">>>" not in block.text[:3]]
-        return "\n\n\n".join(blocks) if len(blocks) > 1 else python_in(reply)
 
     def results(self, draft: str) -> dict[str, Any]:
         try:

@@ -1,23 +1,21 @@
-"""Writes a reflection from the user's prompt, once its placeholders have values."""
+"""Asks for a reflection with the user's prompt, once its placeholders have values."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.compat.azcore.evaluation import Evaluation
-from redraft.core.job import Job
 from redraft.core.judging.asking import Judging
-from redraft.core.judging.reading import without_thought
 from redraft.core.prompts.brief import Brief, Messages, Prompts
 from redraft.core.prompts.placeholders import fill, names_in
 from redraft.core.prompts.rendering import block, capped_bullets
 from redraft.core.records.attempt import Attempt
-from redraft.core.records.messages import Request
 from redraft.core.records.verdict import Verdict
+from redraft.core.replies import without_thought
+from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run
 from redraft.core.strategies import feedback
-from redraft.core.writing import written_from
 
 _OUTPUT = ("previous_output", "your_output", "your_answer")
 _PROBLEMS = ("errors", "gaps")
@@ -28,28 +26,27 @@ _FILL_IN = (
 )
 
 
-@dataclass(frozen=True)
-class Reflection:
+@dataclass(frozen=True, kw_only=True)
+class ReflectionPrompts(Prompts):
     template: str
-    job: Job
+    model: Responder
     evaluation: Evaluation
+    # The user's prompt goes in as a value, so that nothing filled into it is read as a template.
+    overrides: Mapping[str, str] = field(default_factory=lambda: {"reflect": "{request}"})
 
-    async def __call__(self, run: Run, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> str:
+    async def reflect(self, run: Run, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> Messages:
         values = self._known(brief, attempt)
         if blanks := [name for name in names_in(self.template) if name.isidentifier() and name not in values]:
             values |= await self._judged(blanks, run, brief, attempt.draft)
-        # The prompt goes in as a value, so that nothing filled into it is read as a template.
         shown = set(names_in(self.template)) - self.evaluation.context.keys()
-        messages = _Prompts({"reflect": "{request}"}).reflection(
+        return self._to_worker(
             brief,
+            "reflect",
             draft="" if shown.intersection(_OUTPUT) else block("draft", attempt.draft),
             problems="" if shown.intersection(_PROBLEMS) else capped_bullets(feedback(attempt)),
             notes=capped_bullets(notes),
             request=fill(self.template, values),
         )
-        request = Request(messages, sample=attempt.number)
-        written = written_from(await self.job.worker.plain().respond(run, "reflect", "reflection", request))
-        return "" if written.finish == "refused" else written.text.strip()
 
     def _known(self, brief: Brief, attempt: Attempt) -> dict[str, str]:
         tested = self.evaluation.test_results.get(attempt.number)
@@ -67,17 +64,12 @@ class Reflection:
             return Verdict(raw=reply) if _fields_in(reply).keys() >= set(blanks) else None
 
         reply_format = fill(_FILL_IN, {"keys": ", ".join(map(json.dumps, blanks))})
-        messages = self.job.prompts.judge(brief, draft, self.template, reply_format)
-        judging = Judging(run.under("blanks"), self.job.judge, brief, self.job.prompts)
+        messages = super().judge(brief, draft, self.template, reply_format)
+        judging = Judging(run.under("blanks"), self.model, brief, self)
         found = _fields_in((await judging.ask(messages, read, _schema(blanks))).raw or "")
         if missing := [name for name in blanks if name not in found]:
             run.warn(f"The judge gave no value for {', '.join(missing)}, so the reflection prompt said {_UNKNOWN}.")
         return {name: found.get(name, _UNKNOWN) for name in blanks}
-
-
-class _Prompts(Prompts):
-    def reflection(self, brief: Brief, **values: str) -> Messages:
-        return self._to_worker(brief, "reflect", **values)
 
 
 def _fields_in(reply: str) -> dict[str, str]:

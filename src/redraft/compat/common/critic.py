@@ -1,15 +1,16 @@
 """A critic that may answer in prose."""
 
 from dataclasses import replace
+from typing import Any
 
 from redraft.checks.judged.scores import read_score
 from redraft.core.check import Check, CheckContext
-from redraft.core.identity import digest
 from redraft.core.judging.asking import Judging
-from redraft.core.judging.reading import read_verdict, without_thought
+from redraft.core.judging.reading import read_verdict
 from redraft.core.prompts.brief import Messages
 from redraft.core.records.messages import Message, Request
 from redraft.core.records.verdict import Verdict
+from redraft.core.replies import without_thought
 
 APPROVED = "APPROVED"
 
@@ -21,14 +22,15 @@ _DECORATION = "*_`#.! \t"
 class Critic(Check):
     name = "critic"
     judged = True
+    stateful = True  # These APIs count a critique for every draft, and their hooks may answer differently each time.
 
     def __init__(self, rubric: str | None = None, system: str = "", phrase: str = APPROVED) -> None:
         self.rubric = rubric or _RUBRIC
         self.system = system
         self.phrase = phrase
 
-    def identity(self) -> str:
-        return digest(vars(self))
+    def identity(self) -> tuple[Any, ...]:
+        return (self.rubric, self.system, self.phrase)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         judging, messages = context.judging, self.messages(draft, context.judging)

@@ -37,14 +37,17 @@ class Facade:
     """The native result of the run that ended last, even where that run raised after its first draft."""
 
     async def _drive(
-        self, loop: Loop, task: str, history: History = (), strategy: Strategy = revise_latest, **hooks: Any
+        self, loop: Loop, task: str, history: History = (), strategy: Strategy = revise_latest, **changes: Any
     ) -> Result:
-        """`hooks` replace fields of the loop's job."""
+        """`changes` replace fields of the loop's job."""
         self.last_result = None
-        # These APIs count a critique for every draft, and their hooks may answer differently the second time.
-        job = replace(loop._setup.job, strategy=strategy, recheck_repeats=True, **hooks)
-        self.last_result = result = await drive(replace(loop._setup, job=job), as_input(task, history), None)
+        job = replace(loop._setup.job, strategy=strategy, **changes)
+        result = await drive(replace(loop._setup, job=job), as_input(task, history), None)
+        self.last_result = result = self._concluded(result)
         _speak_up(result)
+        return result
+
+    def _concluded(self, result: Result) -> Result:
         return result
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from redraft.core.records.verdict import Verdict
+from redraft.core.replies import without_thought
 
 _OPENING = re.compile(r'\{\s*"')
 _BRACES = re.compile(r"[{}]")
 _END_OF_THOUGHT = re.compile(r"</(?:think|thinking)>", re.IGNORECASE)
-_START_OF_THOUGHT = re.compile(r"\s*<(?:think|thinking)>", re.IGNORECASE)
 
 
 def read_verdict(reply: str, draft: str, rubric: str) -> Verdict | None:
@@ -30,15 +30,6 @@ def read_verdict(reply: str, draft: str, rubric: str) -> Verdict | None:
         return None
     verdicts = [_verdict(fields, rubric, reply) for fields in found]
     return None if None in verdicts else max(verdicts, key=lambda verdict: len(verdict.problems) if verdict else 0)
-
-
-def without_thought(reply: str) -> str:
-    """The reply after its think block. A block that is never closed leaves nothing."""
-    opened = _START_OF_THOUGHT.match(reply)
-    end = _END_OF_THOUGHT.search(reply)
-    if opened:
-        return reply[end.end() :].lstrip() if end else ""
-    return reply
 
 
 def _objects(text: str, draft: str) -> Iterator[tuple[str, dict[str, Any]]]:

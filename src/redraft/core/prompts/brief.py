@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from redraft.core.prompts.rendering import block, bullets, capped_bullets, render, shorten, template
 from redraft.core.records.attempt import Attempt
 from redraft.core.records.messages import Message
+from redraft.core.steps.run import Run
 from redraft.core.strategies import Move, feedback
 
 Messages = tuple[Message, ...]
@@ -46,7 +47,7 @@ class Brief:
 
 @dataclass(frozen=True)
 class Prompts:
-    """Turns a brief into messages. A facade with prompts of another shape overrides a method."""
+    """Turns a brief into messages. A subclass overrides a method for prompts of another shape."""
 
     overrides: Mapping[str, str] = field(default_factory=dict)
 
@@ -62,7 +63,7 @@ class Prompts:
             repeats=_about_repeats(move.repeats),
         )
 
-    def reflect(self, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> Messages:
+    async def reflect(self, run: Run, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> Messages:
         return self._to_worker(brief, "reflect", notes=capped_bullets(notes), **_about(attempt))
 
     def plan(self, brief: Brief) -> Messages:

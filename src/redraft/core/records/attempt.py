@@ -7,10 +7,10 @@ from typing import Any, Literal
 from redraft.core.records.usage import Usage, usage_from
 from redraft.core.records.verdict import Verdict, verdict_from
 
-Finish = Literal["whole", "cut_off", "refused", "empty"]
+Finish = Literal["whole", "cut_off", "refused", "empty", "unusable"]
 
 # Part of a real draft is worth more than no draft at all.
-_WHOLENESS: dict[Finish, int] = {"whole": 2, "cut_off": 1, "refused": 0, "empty": 0}
+_WHOLENESS: dict[Finish, int] = {"whole": 2, "cut_off": 1, "refused": 0, "empty": 0, "unusable": 0}
 
 
 @dataclass(frozen=True)

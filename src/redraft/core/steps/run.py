@@ -42,6 +42,11 @@ class Step:
     clock: float = 0.0
     """The ledger's time when the step ended, from which a resumed run counts on."""
 
+    @property
+    def is_work(self) -> bool:
+        """As opposed to a reservation or a decision, which take no time and are not shown."""
+        return self.kind not in ("hold", "move")
+
 
 @dataclass(frozen=True)
 class Run:

@@ -40,7 +40,7 @@ class _Node:
 def tree(result: Result, steps: Sequence[Step]) -> str:
     root = _Node("")
     for step in steps:
-        if step.kind != "hold":
+        if step.is_work:
             node = root
             for part in step.key.split("/"):
                 node = node.child(part)

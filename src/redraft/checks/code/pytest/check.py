@@ -13,7 +13,7 @@ from redraft.checks.code.pytest.module import is_used, likely_module
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
-from redraft.forms.python import python_in
+from redraft.forms.python import PythonForm
 from redraft.sandbox.choice import Choice
 
 
@@ -56,7 +56,7 @@ class Pytest(TestsCheck):
             module, self.layout = likely, layout_of(tests, likely)
         self.module = module
         shown = "\n\n".join(sorted(test_sources, key=lambda source: not is_used(module, source)))
-        self.names = frozenset(re.findall(r"\w+", shown))
+        self.form = PythonForm(frozenset(re.findall(r"\w+", shown)))
         self.requirement = (
             f"Reply with the complete Python module `{module}`, in one block and without the tests. "
             f"It must pass these pytest tests:\n{stated(shown)}"
@@ -67,11 +67,8 @@ class Pytest(TestsCheck):
         if isinstance(self.sandbox, str) and not find_spec("pytest"):
             raise ValueError("The pytest check needs pytest. Run: pip install pytest")
 
-    def extract(self, reply: str) -> str:
-        return python_in(reply, self.names)
-
-    def identity(self) -> str:
-        return self.identify(self.module, self._target(), self.layout.selection().fingerprint())
+    def identity(self) -> tuple[Any, ...]:
+        return (self.module, self._target(), self.layout.selection().fingerprint())
 
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         selection = self.layout.selection()

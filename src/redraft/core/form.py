@@ -1,0 +1,25 @@
+"""What the engine needs of a form. The forms themselves are in `redraft.forms`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from redraft.core.records.messages import Reply
+from redraft.core.replies import Answer
+from redraft.core.strategies import Move
+
+
+class Form(ABC):
+    """The only reader of a worker's reply. A run has one, chosen from its checks whatever their order."""
+
+    name: str
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for the provider's structured output."""
+
+    @abstractmethod
+    def read(self, reply: Reply, move: Move) -> Answer:
+        """The draft in the reply to this move."""
+
+    @abstractmethod
+    def given(self, text: str) -> Answer:
+        """The draft in a text that the user gave."""

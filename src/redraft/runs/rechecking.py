@@ -1,0 +1,21 @@
+"""Finds out whether a stored result is still true under today's checks."""
+
+from redraft.core.checking import verdicts_on
+from redraft.core.job import Job, RunInput, brief_for
+from redraft.core.records.result import Result
+from redraft.core.steps.run import Run
+
+
+async def still_holds(stored: Result, job: Job, given: RunInput, run: Run) -> bool:
+    """A check that is as it was gives its journaled verdict, so only the others run. No person is asked."""
+    checks = [check for check in job.checks if not check.last]
+    brief = brief_for(given, job.checks, job.instructions)
+    for attempt in [stored.best] if stored.best and stored.passed else stored.attempts:
+        if attempt.finish == "whole" and not attempt.repeat:
+            within = run.under(str(attempt.number), number=attempt.number)
+            now = [
+                each.passed async for each in verdicts_on(attempt.draft, checks, within, job.judge, brief, job.prompts)
+            ]
+            if now != [each.passed for each in attempt.verdicts[: len(now)]]:
+                return False
+    return True
