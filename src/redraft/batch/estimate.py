@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from redraft.batch.plan import Item, Plan
+from redraft.batch.plan import BatchPlan, PlannedRow
 from redraft.core.job import brief_for
 from redraft.core.prompts.rendering import LONGEST_LIST
 from redraft.core.records.messages import Request
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     reply_tokens: int
 
 
-def estimate(plan: Plan, strategies: Sequence[str] = ()) -> Estimate:
+def estimate(plan: BatchPlan, strategies: Sequence[str] = ()) -> Estimate:
     """Every attempt is used, every verdict needs its re-ask, and every reply is as long as it may be."""
     calls, usd, priced = 0, 0.0, True
     for item in plan:
@@ -37,11 +37,11 @@ def estimate(plan: Plan, strategies: Sequence[str] = ()) -> Estimate:
     return Estimate(_first(first), calls, usd if priced else None, _reply_tokens(first.job.worker))
 
 
-def _first(item: Item) -> Request:
+def _first(item: PlannedRow) -> Request:
     return item.job.request(brief_for(item.start, item.job.checks, item.job.instructions), Move())
 
 
-def _calls(item: Item, strategies: Sequence[str], learns: bool) -> Iterator[tuple[Responder, int, int]]:
+def _calls(item: PlannedRow, strategies: Sequence[str], learns: bool) -> Iterator[tuple[Responder, int, int]]:
     """Each kind of call: who answers it, how many there can be, and the most that one can read."""
     job, drafts = item.job, 1
     opening = _first(item).most_input_tokens() + _LESSON_TOKENS * learns

@@ -1,4 +1,4 @@
-"""Runs many things at once, and yields what they give in the order that they came."""
+"""Runs tasks concurrently, and yields their results in the order of the input."""
 
 import asyncio
 from collections import deque

@@ -1,4 +1,4 @@
-"""What each row's run will be. Every row is tried on paper first, so that no fault shows after money is spent."""
+"""What each row's run will be. Every row is validated before the first call."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,7 +22,7 @@ from redraft.tables.values import folded, listed
 RowSource: TypeAlias = Iterable[Mapping[str, Any]] | Iterable[str] | str | os.PathLike[str]
 
 
-class Item(NamedTuple):
+class PlannedRow(NamedTuple):
     position: int
     row: Row
     start: RunInput
@@ -31,16 +31,16 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchPlan:
     setup: Setup
     rows: Rows
     task: Template
     holdout: tuple[Check, ...] = ()
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[PlannedRow]:
         return (self._item(position, row) for position, row in enumerate(self.rows))
 
-    def verify(self) -> None:
+    def validate(self) -> None:
         budget = self.setup.job.budget or Budget()
         replace(self.setup.job, checks=()).prepare(budget)
         varies = bool(Template(self.task.text, self.rows.columns).names)
@@ -56,7 +56,7 @@ class Plan:
                 f"Put a column in braces. There are: {listed(self.rows.columns)}."
             )
 
-    def _item(self, position: int, row: Row) -> Item:
+    def _item(self, position: int, row: Row) -> PlannedRow:
         setup, job = self.setup, self.setup.job
         with _naming(row):
             start = as_input(self.task.fill(row.values))
@@ -64,17 +64,19 @@ class Plan:
             if any(new is not old for new, old in zip(checks, setup.given_checks, strict=True)):
                 job = replace(job, checks=expanded(checks, setup.judge_named), form=form_for(checks))
             holdout = expanded((_for_row(check, row) for check in self.holdout), setup.judge_named)
-        return Item(position, row, start, job, holdout)
+        return PlannedRow(position, row, start, job, holdout)
 
 
-def plan_for(loop: Loop, rows: RowSource, task: str, id_column: str | None, holdout: tuple[Check, ...] = ()) -> Plan:
+def plan_for(
+    loop: Loop, rows: RowSource, task: str, id_column: str | None, holdout: tuple[Check, ...] = ()
+) -> BatchPlan:
     if not isinstance(loop, Loop):
         raise ValueError(f"The first argument must be a Loop, not {loop!r:.60}.")
     if not isinstance(task, str):
         raise ValueError('task must be a template, as in task="Summarise: {body}".')
     template = Template(task)
     if isinstance(rows, str | os.PathLike):
-        return Plan(loop._setup, Table(rows, needs=template.names, id_column=id_column), template, holdout)
+        return BatchPlan(loop._setup, Table(rows, needs=template.names, id_column=id_column), template, holdout)
     given: Any = rows
     if (
         len(template.names) == 1
@@ -82,7 +84,7 @@ def plan_for(loop: Loop, rows: RowSource, task: str, id_column: str | None, hold
         and not (isinstance(rows, Mapping) or hasattr(rows, "to_dict"))
     ):
         given = ({template.names[0]: row} if isinstance(row, str) else row for row in rows)
-    return Plan(loop._setup, rows_from(given, needs=template.names, id_column=id_column), template, holdout)
+    return BatchPlan(loop._setup, rows_from(given, needs=template.names, id_column=id_column), template, holdout)
 
 
 def _for_row(check: Check, row: Row) -> Check:

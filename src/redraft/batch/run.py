@@ -6,8 +6,8 @@ from contextlib import ExitStack, aclosing
 from typing import Any
 
 from redraft.batch.ordered import in_order
-from redraft.batch.plan import Item, Plan, RowSource, plan_for
-from redraft.batch.runner import Options, running
+from redraft.batch.plan import BatchPlan, PlannedRow, RowSource, plan_for
+from redraft.batch.runner import BatchOptions, running
 from redraft.core.records.result import UNFINISHED, Result
 from redraft.core.threads import run_blocking
 from redraft.loop import Loop
@@ -29,9 +29,22 @@ def run_batch(
     requests_per_minute: float | None = None,
     ray: str | None = None,
 ) -> list[Result]:
-    """The results, in the order of `rows`, which is an iterable or a file. The loop's budget caps the whole batch.
+    """Runs the loop once for each row, and returns the results in the rows' order.
 
-    With a journal on the loop, the same `batch_id` goes on where the batch stopped.
+    Args:
+        loop: Its budget caps the whole batch. `{column}` is filled in the arguments of its built-in checks.
+        rows: Dicts, plain strings if the task has one placeholder, or the path of a CSV, JSON or xlsx file.
+        task: The task, with `{column}` for a row's values.
+        concurrency: How many rows are in flight at once.
+        batch_id: With a journal on the loop, the same id goes on where the batch stopped.
+        id_column: The column that names each row. By default, a row's number does.
+        out: A .jsonl, .csv, .tsv or .xlsx file to write the results to.
+        requests_per_minute: A limit on the rate of model calls.
+        ray: The address of a Ray cluster on which to run the calls and checks.
+
+    Example:
+        loop = Loop("openai:gpt-5.4-mini", checks.contains("{product}"))
+        results = run_batch(loop, "tickets.csv", task="Summarise: {body}", out="summaries.csv")
     """
     more: dict[str, Any] = {"id_column": id_column, "out": out, "requests_per_minute": requests_per_minute, "ray": ray}
     return run_blocking(arun_batch(loop, rows, task, concurrency, batch_id, **more))
@@ -49,7 +62,8 @@ async def arun_batch(
     requests_per_minute: float | None = None,
     ray: str | None = None,
 ) -> list[Result]:
-    options = Options(concurrency, batch_id, requests_per_minute, ray)
+    """The async form of `run_batch`."""
+    options = BatchOptions(concurrency, batch_id, requests_per_minute, ray)
     if out is not None:
         check_output(out, rows if isinstance(rows, str | os.PathLike) else None)
     results: dict[int, Result] = {}
@@ -57,16 +71,18 @@ async def arun_batch(
     return [results[position] for position in sorted(results)]
 
 
-async def run_plan(plan: Plan, options: Options, out: OutPath | None, on_result: Callable[[int, Result], None]) -> None:
-    """`on_result` hears of each row as it ends. Nothing is kept, so memory does not grow with the rows."""
+async def run_plan(
+    plan: BatchPlan, options: BatchOptions, out: OutPath | None, on_result: Callable[[int, Result], None]
+) -> None:
+    """Calls `on_result` as each row ends. Nothing is kept, so memory does not grow with the rows."""
     with ExitStack() as stack:
         writer = None if out is None else stack.enter_context(output(out, plan.rows.columns))
         async with running(plan, options) as runner:
             if runner.resumed:
                 for item in plan:
-                    runner.settle_changes(item, runner.run_id(item), item.job, options.redo_changed)
+                    runner.handle_changes(item, runner.run_id(item), item.job, options.redo_changed)
 
-            async def run_row(item: Item) -> dict[str, Any]:
+            async def run_row(item: PlannedRow) -> dict[str, Any]:
                 result = await runner.run_row(item)
                 on_result(item.position, result)
                 return _record(item.row, result)

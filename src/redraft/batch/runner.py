@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from redraft.batch.plan import Item, Plan
+from redraft.batch.cluster.joining import joined
+from redraft.batch.cluster.remote import Cluster
+from redraft.batch.plan import BatchPlan, PlannedRow
 from redraft.core.errors import ModelError
 from redraft.core.identity import digest, run_identity
 from redraft.core.job import Job
@@ -18,12 +19,9 @@ from redraft.runs.driver import BatchResources, OpenRun, checked_id, new_id, ope
 from redraft.store import history, journal
 from redraft.store.database import Database, opened
 
-if TYPE_CHECKING:
-    from redraft.batch.cluster.joining import Cluster
-
 
 @dataclass(frozen=True)
-class Options:
+class BatchOptions:
     concurrency: int = 8
     batch_id: str | None = None
     requests_per_minute: float | None = None
@@ -42,29 +40,29 @@ class Options:
 
 
 @dataclass
-class Runner:
-    plan: Plan
+class BatchRunner:
+    plan: BatchPlan
     id: str
     shared: BatchResources
     database: Database | None
-    cluster: "Cluster | None"
+    cluster: Cluster | None
     drafted: bool = False
 
     @property
     def resumed(self) -> bool:
         return bool(self.database and history.has_batch(self.database, self.id))
 
-    def run_id(self, item: Item, *parts: str) -> str:
+    def run_id(self, item: PlannedRow, *parts: str) -> str:
         return "/".join([self.id, _as_part(item.row.id), *parts])
 
     @contextmanager
-    def open(self, item: Item, run_id: str, job: Job, steps: Sequence[Step] = ()) -> Iterator[OpenRun]:
+    def open(self, item: PlannedRow, run_id: str, job: Job, steps: Sequence[Step] = ()) -> Iterator[OpenRun]:
         origin = journal.Origin(batch=self.id, position=item.position)
         setup = replace(self.plan.setup, job=self.cluster.spread(job) if self.cluster else job, origin=origin)
         with open_run(setup, item.start, run_id, shared=replace(self.shared, steps=steps)) as run:
             yield run
 
-    async def result(self, item: Item, run: OpenRun) -> Result:
+    async def result(self, item: PlannedRow, run: OpenRun) -> Result:
         """One row's error is that row's result."""
         try:
             result = await run.result(item.start)
@@ -79,15 +77,15 @@ class Runner:
         """After a bad key or an empty quota, only a run that the journal holds is worth opening."""
         return bool(self.shared.limiter.fatal) and not (self.database and journal.find(self.database, run_id))
 
-    async def run_row(self, item: Item) -> Result:
+    async def run_row(self, item: PlannedRow) -> Result:
         run_id = self.run_id(item)
         if self.is_stopped(run_id):
             return _failed(item, run_id, self.shared.limiter.fatal)
         with self.open(item, run_id, item.job) as run:
             return await self.result(item, run)
 
-    def settle_changes(self, item: Item, run_id: str, job: Job, redo: bool) -> None:
-        """Before any call: a run that the journal holds under this id must be the same run, or give way."""
+    def handle_changes(self, item: PlannedRow, run_id: str, job: Job, redo: bool) -> None:
+        """If the run stored under this id has changed, refuses the batch or, with `redo`, sets that run aside."""
         if self.database and (entry := journal.find(self.database, run_id)):
             try:
                 journal.refuse_changes(entry, run_identity(job, item.start))
@@ -98,9 +96,9 @@ class Runner:
 
 
 @asynccontextmanager
-async def running(plan: Plan, options: Options) -> AsyncIterator[Runner]:
+async def running(plan: BatchPlan, options: BatchOptions) -> AsyncIterator[BatchRunner]:
     """Raises at the end if the model failed for good before any row had a draft."""
-    plan.verify()
+    plan.validate()
     batch_id, setup = options.batch_id or new_id(), plan.setup
     async with AsyncExitStack() as stack:
         database, cluster, ledger = None, None, Ledger(setup.job.budget)
@@ -109,10 +107,8 @@ async def running(plan: Plan, options: Options) -> AsyncIterator[Runner]:
             stack.enter_context(journal.driving(database, batch_id, "Batch"))
             ledger = Ledger(setup.job.budget, *history.batch_spend(database, batch_id))
         if options.ray is not None:
-            from redraft.batch.cluster.joining import joined
-
             cluster = await stack.enter_async_context(joined(options.ray, options.concurrency, ledger.capped))
-        runner = Runner(
+        runner = BatchRunner(
             plan, batch_id, BatchResources(ledger, RateLimiter(options.requests_per_minute)), database, cluster
         )
         yield runner
@@ -120,7 +116,7 @@ async def running(plan: Plan, options: Options) -> AsyncIterator[Runner]:
             raise ModelError(str(runner.shared.limiter.fatal), fatal=True)
 
 
-def _failed(item: Item, run_id: str, error: ModelError | None) -> Result:
+def _failed(item: PlannedRow, run_id: str, error: ModelError | None) -> Result:
     return Result(status="model_error", message=str(error), task=item.start.task, run_id=run_id)
 
 

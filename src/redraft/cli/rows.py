@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from redraft.batch.estimate import Estimate
-from redraft.batch.runner import Options
+from redraft.batch.runner import BatchOptions
 from redraft.cli.console import put, put_json, say
 from redraft.core.identity import batch_id
 from redraft.report.wording import count, dollars
@@ -24,10 +24,10 @@ DryRun = Annotated[bool, Parameter(help="Show the first request and the most tha
 _LOG_LINES = 10
 
 
-def options_from(rows: BatchFlags, flags: LoopFlags, file: Path, *more: object) -> Options:
+def options_from(rows: BatchFlags, flags: LoopFlags, file: Path, *more: object) -> BatchOptions:
     name = rows.batch_id or batch_id(str(file.resolve()), rows.id_column, given(flags), *more)
-    concurrency = Options.concurrency if rows.concurrency is None else rows.concurrency
-    return Options(concurrency, name, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
+    concurrency = BatchOptions.concurrency if rows.concurrency is None else rows.concurrency
+    return BatchOptions(concurrency, name, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
 
 
 def show_estimate(estimate: Estimate, rows: int, flags: LoopFlags, json: bool) -> None:

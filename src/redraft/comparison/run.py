@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.batch.ordered import in_order
-from redraft.batch.plan import Item, Plan, RowSource, plan_for
-from redraft.batch.runner import Options, running
+from redraft.batch.plan import BatchPlan, PlannedRow, RowSource, plan_for
+from redraft.batch.runner import BatchOptions, running
 from redraft.checks.gather import CheckLike, as_checks
 from redraft.comparison.comparison import Comparison, comparison_of
 from redraft.comparison.tally import Tally, Trial
@@ -31,7 +31,18 @@ def compare(
     requests_per_minute: float | None = None,
     ray: str | None = None,
 ) -> Comparison:
-    """Runs `single` (one draft) and each strategy. `holdout` checks score the results, and no loop sees them."""
+    """Runs `single` (one draft) and each strategy on the same tasks, and recommends one.
+
+    Args:
+        loop: The loop whose strategy is varied. Its budget caps the whole comparison.
+        rows, task, concurrency, batch_id, id_column, requests_per_minute, ray: As for `run_batch`.
+        strategies: The names to compare with `single`. By default, all.
+        holdout: Checks that score the results, and that no loop sees. By default, the loop's own checks score.
+
+    Example:
+        loop = Loop("openai:gpt-5.4-mini", checks.asserts("{tests}"))
+        print(compare(loop, "tasks.jsonl", task="{task}", holdout=checks.asserts("{hidden_tests}")))
+    """
     more: dict[str, Any] = {"id_column": id_column, "requests_per_minute": requests_per_minute, "ray": ray}
     return run_blocking(
         acompare(loop, rows, task, strategies, holdout, concurrency=concurrency, batch_id=batch_id, **more)
@@ -51,7 +62,8 @@ async def acompare(
     requests_per_minute: float | None = None,
     ray: str | None = None,
 ) -> Comparison:
-    names, options = chosen(strategies), Options(concurrency, batch_id, requests_per_minute, ray)
+    """The async form of `compare`."""
+    names, options = chosen(strategies), BatchOptions(concurrency, batch_id, requests_per_minute, ray)
     return await compare_plan(plan_for(loop, rows, task, id_column, as_checks(holdout)), names, options)
 
 
@@ -66,7 +78,7 @@ def chosen(strategies: Iterable[str] | None) -> list[str]:
 
 
 async def compare_plan(
-    plan: Plan, names: Sequence[str], options: Options, on_row: Callable[[float], None] = lambda usd: None
+    plan: BatchPlan, names: Sequence[str], options: BatchOptions, on_row: Callable[[float], None] = lambda usd: None
 ) -> Comparison:
     """As each row ends, `on_row` gets the dollars spent so far."""
     if not len(plan.rows):
@@ -77,9 +89,9 @@ async def compare_plan(
     async with running(plan, options) as runner:
         for item in plan if runner.resumed else ():
             for name in everyone:
-                runner.settle_changes(item, runner.run_id(item, name), job_for(item, name), options.redo_changed)
+                runner.handle_changes(item, runner.run_id(item, name), job_for(item, name), options.redo_changed)
 
-        async def run_row(item: Item) -> Outcomes:
+        async def run_row(item: PlannedRow) -> Outcomes:
             if runner.is_stopped(runner.run_id(item, "single")):
                 return dict.fromkeys(everyone, str(runner.shared.limiter.fatal))
             outcomes = await try_each(runner, item, names)

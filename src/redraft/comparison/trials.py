@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from redraft.batch.plan import Item
-from redraft.batch.runner import Runner
+from redraft.batch.plan import PlannedRow
+from redraft.batch.runner import BatchRunner
 from redraft.comparison.tally import Point, Trial
 from redraft.core.errors import OverBudget
 from redraft.core.job import Job
@@ -25,15 +25,15 @@ class _Unscored(Exception):
     pass
 
 
-def job_for(item: Item, strategy: str) -> Job:
+def job_for(item: PlannedRow, strategy: str) -> Job:
     if strategy == "single":
         limits = replace(item.job.limits, max_attempts=1, min_attempts=1)
         return replace(item.job, strategy=STRATEGIES["resample"], limits=limits)
     return replace(item.job, strategy=STRATEGIES[strategy])
 
 
-async def try_each(runner: Runner, item: Item, strategies: Sequence[str]) -> Outcomes:
-    """Each strategy takes the steps of `single` as its own: paid for once, and counted for all."""
+async def try_each(runner: BatchRunner, item: PlannedRow, strategies: Sequence[str]) -> Outcomes:
+    """Every strategy starts from the draft of `single`, which is paid for once and counted in each one's cost."""
     with runner.open(item, runner.run_id(item, "single"), job_for(item, "single")) as single:
         result = await runner.result(item, single)
         first = [step for step in single.run.steps.values() if not step.key.startswith(_HOLDOUT)]
@@ -49,7 +49,9 @@ async def try_each(runner: Runner, item: Item, strategies: Sequence[str]) -> Out
     return outcomes
 
 
-async def _outcome(runner: Runner, item: Item, scorer: Run, result: Result, steps: Mapping[str, Step]) -> Trial | str:
+async def _outcome(
+    runner: BatchRunner, item: PlannedRow, scorer: Run, result: Result, steps: Mapping[str, Step]
+) -> Trial | str:
     if result.status in UNFINISHED:
         return result.message
     points = []
@@ -66,7 +68,7 @@ async def _outcome(runner: Runner, item: Item, scorer: Run, result: Result, step
     return Trial(points, result.passed, sum(step.seconds for step in outermost))
 
 
-async def _solved(runner: Runner, item: Item, scorer: Run, attempt: Attempt) -> bool:
+async def _solved(runner: BatchRunner, item: PlannedRow, scorer: Run, attempt: Attempt) -> bool:
     if not item.holdout or attempt.finish != "whole":
         return attempt.passed
     checks = list(map(runner.cluster.check, item.holdout)) if runner.cluster else item.holdout

@@ -1,4 +1,4 @@
-"""Looks over the journal's runs, and deletes them."""
+"""Lists, adds up and deletes the journal's runs."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ def recent(database: Database, limit: int) -> list[dict[str, Any]]:
 
 
 def live_status(database: Database, run_id: str, stored: str) -> str:
-    """These two are written before the work that they stand for, so only the lock tells if it goes on."""
+    """`running` and `action_unknown` outlive a crash, so the run's lock tells whether it is still going."""
     if stored not in ("running", "action_unknown"):
         return stored
     return "running" if database.locks.is_held(run_id) else stored.replace("running", "interrupted")

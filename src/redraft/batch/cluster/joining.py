@@ -1,7 +1,7 @@
 """Joins a Ray cluster that the user names. It never starts one: a new node calls outside by default.
 
 The engine, the journal and the budget stay in this process. Each row's model calls and code checks go
-to the nodes, so a lost node takes with it nothing but the work that it had in hand.
+to the nodes, so losing a node loses only the calls and checks that it was running.
 """
 
 import asyncio
@@ -12,58 +12,17 @@ import sys
 import sysconfig
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from redraft.batch.cluster.remote import Node, RemoteBackend, RemoteCheck
-from redraft.core.check import Check
-from redraft.core.job import Job
-from redraft.core.nesting import InnerLoop
-from redraft.core.steps.calls import Backend
+from redraft.batch.cluster.remote import Cluster, Node
 from redraft.core.threads import in_thread
 
 # Enough to keep workers off a node that offers no CPU, and little enough that a lost one restarts anywhere.
 _CPU_SHARE = 0.01
 _RETRIES = 5
-
-
-class Cluster:
-    def __init__(self, workers: list[Any], capped: bool) -> None:
-        self._load = dict.fromkeys(workers, 0)
-        self.capped = capped
-
-    async def call(self, method: str, *arguments: Any, once: bool = False) -> Any:
-        worker = min(self._load, key=self._load.__getitem__)
-        self._load[worker] += 1
-        try:
-            if not once:
-                return await getattr(worker, method).remote(*arguments)
-            await worker.ready.remote()  # Ray retries this until a lost worker is back.
-            return await getattr(worker, method).options(max_task_retries=0).remote(*arguments)
-        finally:
-            self._load[worker] -= 1
-
-    def spread(self, job: Job) -> Job:
-        worker = self._model(job.worker)
-        return replace(
-            job,
-            worker=worker,
-            judge=worker if job.judge is job.worker else self._model(job.judge),
-            reviser=self._model(job.reviser),
-            checks=tuple(map(self.check, job.checks)),
-        )
-
-    def check(self, check: Check) -> Check:
-        """A judged check stays here, since its calls are steps of the run."""
-        return check if check.judged else RemoteCheck(check, self)
-
-    def _model(self, model: Any) -> Any:
-        if isinstance(model, InnerLoop):
-            return InnerLoop(self.spread(model.job))
-        return RemoteBackend(model, self) if isinstance(model, Backend) else model
 
 
 @asynccontextmanager

@@ -1,18 +1,17 @@
-"""The two ends of work on a cluster: a node's worker, and the stand-ins that send to it."""
+"""The worker that runs on each node, and the proxies that send it a job's calls and checks."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from redraft.core.check import Check, CheckContext
 from redraft.core.errors import CallFailed, ModelError, describe
+from redraft.core.job import Job
+from redraft.core.nesting import InnerLoop
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.records.verdict import Verdict
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Backend
 from redraft.models.provider import ProviderBackend
-
-if TYPE_CHECKING:
-    from redraft.batch.cluster.joining import Cluster
 
 
 class Node:
@@ -35,8 +34,44 @@ class Node:
             return Verdict(error=describe(error))
 
 
+class Cluster:
+    def __init__(self, workers: list[Any], capped: bool) -> None:
+        self._load = dict.fromkeys(workers, 0)
+        self.capped = capped
+
+    async def call(self, method: str, *arguments: Any, once: bool = False) -> Any:
+        worker = min(self._load, key=self._load.__getitem__)
+        self._load[worker] += 1
+        try:
+            if not once:
+                return await getattr(worker, method).remote(*arguments)
+            await worker.ready.remote()  # Ray retries this until a lost worker is back.
+            return await getattr(worker, method).options(max_task_retries=0).remote(*arguments)
+        finally:
+            self._load[worker] -= 1
+
+    def spread(self, job: Job) -> Job:
+        worker = self._model(job.worker)
+        return replace(
+            job,
+            worker=worker,
+            judge=worker if job.judge is job.worker else self._model(job.judge),
+            reviser=self._model(job.reviser),
+            checks=tuple(map(self.check, job.checks)),
+        )
+
+    def check(self, check: Check) -> Check:
+        """A judged check stays here, since its calls are steps of the run."""
+        return check if check.judged else RemoteCheck(check, self)
+
+    def _model(self, model: Any) -> Any:
+        if isinstance(model, InnerLoop):
+            return InnerLoop(self.spread(model.job))
+        return RemoteBackend(model, self) if isinstance(model, Backend) else model
+
+
 class RemoteBackend(Backend):
-    def __init__(self, backend: Backend, cluster: "Cluster") -> None:
+    def __init__(self, backend: Backend, cluster: Cluster) -> None:
         self._backend, self._cluster = backend, cluster
         self.name, self.max_tokens, self.takes_tools = backend.name, backend.max_tokens, backend.takes_tools
 
@@ -66,7 +101,7 @@ class RemoteBackend(Backend):
 
 
 class RemoteCheck(Check):
-    def __init__(self, check: Check, cluster: "Cluster") -> None:
+    def __init__(self, check: Check, cluster: Cluster) -> None:
         self._check, self._cluster = check, cluster
         self.name, self.sources, self.form = check.name, check.sources, check.form
         self.conditions = check.conditions
