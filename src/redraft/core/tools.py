@@ -17,7 +17,7 @@ _TOOLS_SPENT = "Not run: the limit on tool calls is reached. Answer with what yo
 async def answer_after_tools(
     model: Responder, role: str, run: Run, request: Request, reply: Reply, max_tool_calls: int
 ) -> tuple[Reply, list[str]]:
-    """From the first reply to the one that calls no tool, with the results of the calls on the way."""
+    """Runs tools and asks again until a reply calls none. Returns that reply, and the tools' results."""
     results: list[str] = []
     turns = itertools.count(2)
     while reply.tool_calls and reply.finish not in ("cut_off", "refused"):

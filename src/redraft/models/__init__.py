@@ -1,1 +1,1 @@
-"""Whatever answers a request: providers, the embedded model, functions."""
+"""Workers and judges: hosted models, the embedded model, functions and other libraries' agents."""

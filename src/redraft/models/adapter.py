@@ -1,25 +1,19 @@
-"""The one adapter: our request goes out through `pydantic_ai.direct`, and comes back as our reply."""
+"""Converts our request to Pydantic AI's types, and its response to our reply."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-from pydantic_ai import direct
 from pydantic_ai import messages as wire
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from redraft.core.errors import CallFailed
 from redraft.core.records.attempt import Finish
-from redraft.core.records.messages import Message, OnText, Reply, Request, ToolCall
+from redraft.core.records.messages import Message, Reply, Request, ToolCall
 from redraft.models import prices
-from redraft.models.clients import Connection, connect
-from redraft.models.failures import explain, refuses_schemas
-from redraft.models.model import Model
-
-if TYPE_CHECKING:
-    from redraft.models.provider import Target
+from redraft.models.clients import Connection
+from redraft.models.model import Model, Target
 
 # Anthropic requires a limit. Without one, a small local model can ramble until its context is full.
 _DEFAULT_MAX_TOKENS = {"anthropic": 8192, "local": 1024}
@@ -29,31 +23,18 @@ _FINISHES: dict[str | None, Finish] = {"stop": "whole", "tool_call": "whole", "c
 _MEMO_FIELDS = ("content", "id", "signature", "provider_name", "provider_details")
 
 
-async def send(model: Model, target: "Target", request: Request, on_text: OnText | None) -> Reply:
-    connection = connect(target)
-    parameters = _parameters(request, connection, target)
-    messages = _messages(request.messages, mark_cache=target.provider == "anthropic")
-    options: dict[str, Any] = {
+def arguments(model: Model, target: Target, request: Request, connection: Connection) -> dict[str, Any]:
+    """For `pydantic_ai.direct`."""
+    return {
+        "model": connection.client,
+        "messages": _messages(request.messages, mark_cache=target.provider == "anthropic"),
         "model_settings": _settings(model, target, request, connection),
-        "model_request_parameters": parameters,
+        "model_request_parameters": _parameters(request, connection, target),
         "instrument": False,
     }
-    try:
-        if on_text is None:
-            return _reply(await direct.model_request(connection.client, messages, **options), model)
-        async with direct.model_request_stream(connection.client, messages, **options) as stream:
-            async for event in stream:
-                if text := _text_in(event):
-                    await on_text(text)
-            return _reply(stream.get(), model)
-    except Exception as error:
-        if parameters.output_object and refuses_schemas(error):
-            connection.takes_schemas = False  # The prompt states the shape too, and the reply is validated.
-            raise CallFailed(f"{model.name} refused structured output.", retry=True, wait=0) from error
-        raise explain(error, model.name, target) from error
 
 
-def _settings(model: Model, target: "Target", request: Request, connection: Connection) -> ModelSettings:
+def _settings(model: Model, target: Target, request: Request, connection: Connection) -> ModelSettings:
     settings: dict[str, Any] = {
         "max_tokens": request.max_tokens or model.max_tokens or _DEFAULT_MAX_TOKENS.get(target.provider),
         "temperature": model.temperature,
@@ -66,7 +47,7 @@ def _settings(model: Model, target: "Target", request: Request, connection: Conn
     return cast(ModelSettings, {name: value for name, value in settings.items() if value is not None})
 
 
-def _parameters(request: Request, connection: Connection, target: "Target") -> ModelRequestParameters:
+def _parameters(request: Request, connection: Connection, target: Target) -> ModelRequestParameters:
     tools = [
         ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=dict(tool.parameters))
         for tool in request.tools
@@ -115,7 +96,7 @@ def _response(message: Message) -> wire.ModelResponse:
     return wire.ModelResponse([*thoughts, *parts, *calls], provider_name=memo["provider"])
 
 
-def _text_in(event: object) -> str:
+def text_in(event: object) -> str:
     if isinstance(event, wire.PartStartEvent) and isinstance(event.part, wire.TextPart):
         return event.part.content
     if isinstance(event, wire.PartDeltaEvent) and isinstance(event.delta, wire.TextPartDelta):
@@ -123,7 +104,7 @@ def _text_in(event: object) -> str:
     return ""
 
 
-def _reply(response: wire.ModelResponse, model: Model) -> Reply:
+def reply_from(response: wire.ModelResponse, model: Model) -> Reply:
     text = "".join(part.content for part in response.parts if isinstance(part, wire.TextPart))
     refusal = (response.provider_details or {}).get("refusal")
     calls = response.tool_calls

@@ -6,7 +6,7 @@ import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx2
 from pydantic_ai.exceptions import UserError
@@ -15,9 +15,7 @@ from pydantic_ai.models import infer_model
 from pydantic_ai.providers import infer_provider, infer_provider_class
 
 from redraft.core.errors import ModelError
-
-if TYPE_CHECKING:
-    from redraft.models.provider import Target
+from redraft.models.model import Target
 
 _NO_KEY = "no-key-was-given"
 # Stated, because the SDKs would take a variable that is set but empty for an address.
@@ -34,7 +32,7 @@ class Connection:
 
 @dataclass
 class _Pool:
-    connections: "dict[Target, Connection]" = field(default_factory=dict)
+    connections: dict[Target, Connection] = field(default_factory=dict)
     transports: list[httpx2.AsyncClient] = field(default_factory=list)
     keeps_alive: object = None
 
@@ -42,7 +40,7 @@ class _Pool:
 _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
 
-def connect(target: "Target") -> Connection:
+def connect(target: Target) -> Connection:
     loop = asyncio.get_running_loop()
     if loop not in _pools:
         closer = _close_with(loop)
@@ -62,7 +60,7 @@ async def _close_with(loop: asyncio.AbstractEventLoop) -> AsyncIterator[None]:
             await transport.aclose()
 
 
-def _open(target: "Target", pool: _Pool) -> Connection:
+def _open(target: Target, pool: _Pool) -> Connection:
     if target.provider not in ("openai", "openai-chat", "anthropic", "local"):
         return Connection(_by_name(target), sdk_retries=True)
     transport = httpx2.AsyncClient(
@@ -82,7 +80,7 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _openai(target: "Target", options: dict[str, Any]) -> Client:
+def _openai(target: Target, options: dict[str, Any]) -> Client:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -104,7 +102,7 @@ def _openai(target: "Target", options: dict[str, Any]) -> Client:
     return OpenAIChatModel(target.model, provider=provider, profile=profile)
 
 
-def _anthropic(target: "Target", options: dict[str, Any]) -> Client:
+def _anthropic(target: Target, options: dict[str, Any]) -> Client:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -114,7 +112,7 @@ def _anthropic(target: "Target", options: dict[str, Any]) -> Client:
     return AnthropicModel(target.model, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options)))
 
 
-def _by_name(target: "Target") -> Client:
+def _by_name(target: Target) -> Client:
     name = f"{target.provider}:{target.model}"
     given = {key: value for key in ("base_url", "api_key") if (value := getattr(target, key))}
     try:

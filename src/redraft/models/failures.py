@@ -2,22 +2,19 @@
 
 import math
 import re
-from typing import TYPE_CHECKING
 
 import httpx2
 from pydantic_ai import exceptions as raised
 
 from redraft.core.errors import CallFailed, describe
 from redraft.core.prompts.rendering import shorten
-
-if TYPE_CHECKING:
-    from redraft.models.provider import Target
+from redraft.models.model import Target
 
 _NO_QUOTA = ("insufficient_quota", "credit balance is too low")
 _TOO_LONG = ("exceed_context_size_error", "context_length_exceeded")
 
 
-def explain(error: Exception, name: str, target: "Target") -> CallFailed:
+def explain(error: Exception, name: str, target: Target) -> CallFailed:
     said = shorten(" ".join(_without_secrets(_what_it_said(error), target).split()), 300)
     status = getattr(error, "status_code", None)
     body = str(getattr(error, "body", ""))
@@ -83,7 +80,7 @@ def _asked_wait(error: Exception) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
-def _without_secrets(text: str, target: "Target") -> str:
+def _without_secrets(text: str, target: Target) -> str:
     """Servers echo the key that they refuse, and a URL can hold a password."""
     if target.api_key and len(target.api_key) >= 4:
         text = text.replace(target.api_key, "[key]")

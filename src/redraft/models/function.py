@@ -1,4 +1,4 @@
-"""Anything that can be called with a prompt, as a backend."""
+"""A function of the prompt as a worker or judge."""
 
 from collections.abc import Callable
 from typing import Any

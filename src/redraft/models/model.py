@@ -1,6 +1,7 @@
 """`Model`: a model's name with its settings."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from redraft.core.limits import require_count
@@ -55,6 +56,19 @@ class Model:
             raise ValueError("The embedded model takes no base URL. For a server, use --model openai:NAME.")
         elif (url := urlsplit(self.base_url)).scheme not in ("http", "https") or not url.hostname:
             raise ValueError("A base URL looks like http://localhost:11434/v1. Start it with http:// or https://.")
+
+
+class Target(NamedTuple):
+    """Where a request goes."""
+
+    provider: str
+    model: str
+    base_url: str | None
+    api_key: str | None
+    timeout: float
+
+    def __repr__(self) -> str:
+        return f"<{self.provider}:{self.model}>"
 
 
 def split_name(name: str) -> tuple[str, str]:

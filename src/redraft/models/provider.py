@@ -1,34 +1,20 @@
-"""A named model as a backend. The provider library is imported at the first call."""
+"""Sends requests to a named model through `pydantic_ai.direct`, which is imported at the first call."""
 
 import os
 from dataclasses import replace
-from typing import NamedTuple
 
-from redraft.core.errors import ModelError
+from redraft.core.errors import CallFailed, ModelError
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Backend
 from redraft.core.threads import in_thread
 from redraft.models import local, prices
-from redraft.models.model import Model, split_name
+from redraft.models.model import Model, Target, split_name
 
 _TIMEOUT = 120.0
 # A CPU reads a long prompt for minutes before its first token, and requests queue behind each other.
 _LOCAL_TIMEOUT = 1800.0
 _VARIABLES = {"openai": "OPENAI", "openai-chat": "OPENAI", "anthropic": "ANTHROPIC"}
-
-
-class Target(NamedTuple):
-    """Where a request goes."""
-
-    provider: str
-    model: str
-    base_url: str | None
-    api_key: str | None
-    timeout: float
-
-    def __repr__(self) -> str:
-        return f"<{self.provider}:{self.model}>"
 
 
 class ProviderBackend(Backend):
@@ -67,9 +53,25 @@ class ProviderBackend(Backend):
 
     async def send(self, request: Request, on_text: OnText | None) -> Reply:
         target = await self._local() if self._provider == "local" else self._remote()
-        from redraft.models.adapter import send
+        from pydantic_ai import direct
 
-        return await send(self.model, target, request, on_text)
+        from redraft.models import adapter, clients, failures
+
+        connection = clients.connect(target)
+        arguments = adapter.arguments(self.model, target, request, connection)
+        try:
+            if on_text is None:
+                return adapter.reply_from(await direct.model_request(**arguments), self.model)
+            async with direct.model_request_stream(**arguments) as stream:
+                async for event in stream:
+                    if text := adapter.text_in(event):
+                        await on_text(text)
+                return adapter.reply_from(stream.get(), self.model)
+        except Exception as error:
+            if arguments["model_request_parameters"].output_object and failures.refuses_schemas(error):
+                connection.takes_schemas = False  # The prompt states the shape too, and the reply is validated.
+                raise CallFailed(f"{self.name} refused structured output.", retry=True, wait=0) from error
+            raise failures.explain(error, self.name, target) from error
 
     async def _local(self) -> Target:
         endpoint = await in_thread(local.serve, self.name)

@@ -16,6 +16,20 @@ _FEWEST_USEFUL_TOKENS = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
+    """Limits on what a run, or all the rows of a batch together, may spend. Each is optional.
+
+    A run whose next call could pass a limit ends as `over_budget`, with its best draft so far.
+
+    Args:
+        usd: Dollars, for drafts, judges and every other call. The models' prices must be known.
+        tokens: Input and output tokens together.
+        calls: Requests to models.
+        seconds: Time on the clock, checks included.
+
+    Example:
+        Loop("openai:gpt-5.4-mini", ["Is accurate"], budget=Budget(usd=0.05, seconds=60))
+    """
+
     usd: float | None = None
     tokens: int | None = None
     calls: int | None = None

@@ -1,4 +1,4 @@
-"""Whatever answers a request, and the one layer that reserves, retries and journals each call."""
+"""The interface of a model, and the one layer that reserves, retries and journals each call."""
 
 import asyncio
 import random
@@ -33,7 +33,7 @@ class Responder(ABC):
         """Raise before any call if this cannot work, or cannot be held to the budget."""
 
     def plain(self) -> "Responder":
-        """Who answers on its behalf when the request is not the task, as for a reflection."""
+        """The underlying model, without any nested loop or agent. It writes reflections, plans and verdicts."""
         return self
 
 
@@ -45,7 +45,7 @@ class CallInfo(NamedTuple):
 
 
 class Backend(Responder):
-    """Answers with one call."""
+    """A responder that answers each request with one call."""
 
     max_tokens: int | None = None
 
@@ -59,7 +59,7 @@ class Backend(Responder):
     def prepare(self, budget: Budget) -> None:
         if is_metered(budget):
             raise ValueError(
-                f"A dollar or token budget cannot hold {self.name}, whose use of tokens is out of sight. "
+                f"A dollar or token budget cannot hold {self.name}, which does not report its tokens. "
                 "Use Budget(calls=) or Budget(seconds=), or name a model (with --price if it is unknown)."
             )
 
