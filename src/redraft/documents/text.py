@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import os
-import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,82 +12,96 @@ from typing import Any, BinaryIO
 MAX_TEXT_BYTES = 16 * 2**20
 MAX_NESTING = 100
 
-# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+# Each further code page makes chardet misread more Western files, so the others need `encoding=`.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "cp1251", "cp932", "gb18030"),
 )
-# Nearly any bytes decode as Windows-1252. These show that they were something else.
-_MISREAD = re.compile(
-    r"Ã[¡-¿]|Â[£§©°]|â€"  # Damaged UTF-8
-    r"|(?=[À-ÿ]{4})[À-ÿ]{0,3}[ðÐþÞýÿ÷×ò]"  # Cyrillic or Greek
-    r"|(?:[°-¿][À-þ]|[À-þ][°-¿]){2}|(?:[ƒ‚]\S){3}"  # Chinese, Korean or Japanese
-    r"|[a-z]Ž"  # Mac Roman
-)
+_PIECE = 2**16
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
     """The file's text, with `\\n` line ends. Raises `ValueError` with what to do."""
+    return decode(read_bytes(path, MAX_TEXT_BYTES + 1), str(path), encoding)
+
+
+def read_bytes(path: str | os.PathLike[str], most: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            return file.read(most)
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    return decode(data, str(path))
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(f"{name} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB for a text file.")
-    text = data.decode(encoding_of(io.BytesIO(data), name))
+    text = data.decode(encoding_of(io.BytesIO(data), name, encoding))
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encoding_of(file: BinaryIO, name: str) -> str:
-    """The encoding that fits the whole file, which is read in pieces. Raises `ValueError` if none does."""
-    faults = []
-    for encoding in encodings_to_try(file.read(4096)):
-        file.seek(0)
-        if not (fault := _first_fault(file, encoding)):
-            return encoding
-        faults.append(fault)
-    raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252: {faults[0]}. Save it as UTF-8 text.")
+def exact_encoding(data: bytes, name: str, encoding: str | None = None) -> str:
+    """A codec that gives the same bytes back: it keeps a byte-order mark in the text, as U+FEFF."""
+    found = encoding_of(io.BytesIO(data), name, encoding).removesuffix("-sig")
+    return found + ("-le" if data.startswith(b"\xff") else "-be") if found in ("utf-16", "utf-32") else found
+
+
+def encoding_of(file: BinaryIO, name: str, encoding: str | None = None) -> str:
+    """The codec that reads the whole file, in bounded memory. Raises `ValueError` if the file is not text.
+
+    `encoding` is for a file that is not Unicode. Without it, chardet's guess is used and named in a warning.
+    """
+    import chardet
+
+    sample = _sample(file)
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "ascii"
+    if guess.startswith("utf"):
+        encoding = guess
+    elif encoding is None and guess != "ascii":
+        encoding = guess
+        warnings.warn(
+            f"{name} is not Unicode, and was read as {guess}. If that is wrong, name its encoding "
+            "with --encoding (encoding= in Python).",
+            stacklevel=1,
+        )
+    encoding = codec_name(encoding or "utf-8")
+    file.seek(0)
+    if fault := _first_fault(file, encoding):
+        raise ValueError(f"{name} is not text in {encoding}: {fault}. Save it as UTF-8 text.")
+    return encoding
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Give one such as cp1250, latin-1 or big5.") from None
+    return codecs.lookup(encoding).name
+
+
+def _sample(file: BinaryIO) -> bytes:
+    """The file's start, and its first piece past ASCII, however late that comes."""
+    pieces = iter(lambda: file.read(_PIECE), b"")
+    start = next(pieces, b"")
+    return start + next((piece for piece in pieces if not (start + piece).isascii()), b"")
 
 
 def _first_fault(file: BinaryIO, encoding: str) -> str:
     decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
     while True:
-        piece = file.read(2**16)
+        piece = file.read(_PIECE)
         try:
             text = decoder.decode(piece, final=not piece)
-        except UnicodeDecodeError as error:
-            line += error.object[: error.start].count(b"\n")
+        except UnicodeError as error:
+            line += piece[: getattr(error, "start", 0)].count(b"\n")
             return f"line {line} has bytes of another encoding"
         if "\0" in text:
             line += text.partition("\0")[0].count("\n")
             return f"line {line} has a zero byte (NUL)"
-        if encoding == "cp1252" and _MISREAD.search(text):
-            return "it is in another encoding"
         if not piece:
             return ""
         line += text.count("\n")
-
-
-def encodings_to_try(start: bytes) -> tuple[str, ...]:
-    """The encodings that a file with these first bytes may have, the likeliest first."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return (encoding,)
-    sample = start[:4096]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    # UTF-16 with no mark shows as zero bytes on one side of its Latin characters.
-    if max(even, odd) > max(len(sample) // 8, 4 * min(even, odd)):
-        return ("utf-16-le" if odd > even else "utf-16-be",)
-    return ("utf-8", "cp1252")
 
 
 def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
@@ -102,8 +116,8 @@ def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
     return value
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
-    text = read_text(path)
+def read_json(path: str | os.PathLike[str], encoding: str | None = None) -> Any:
+    text = read_text(path, encoding)
     try:
         return parse_json(text)
     except ValueError as error:
