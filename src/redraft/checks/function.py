@@ -81,7 +81,15 @@ class Score(FunctionCheck):
 
 @builtin
 def score(function: Callable[..., Any], at_least: float = 1.0) -> Check:
-    """A function of `(draft)` or `(draft, task)` that returns 0..1, with the bar that it must reach."""
+    """The draft's score, by a function of your own, reaches a bar. The score also ranks drafts that fail.
+
+    Args:
+        function: Takes `(draft)` or `(draft, task)`, and returns a number from 0 to 1.
+        at_least: The lowest score that passes.
+
+    Example:
+        checks.score(lambda draft: min(draft.count("?") / 5, 1), at_least=0.8)
+    """
     if not is_share(at_least):
         raise ValueError(f"at_least must be a number from 0 to 1, not {at_least!r}.")
     return Score(function, at_least)

@@ -30,12 +30,12 @@ def test_agrees_with_the_public_test_suite(data):
             return False
         return attempt.error is None and attempt.passed == case["valid"]
 
-    assert sum(map(agrees, data("json_schema_suite/draft2020-12.jsonl"))) >= 1245
+    assert sum(map(agrees, data("json_schema_suite/draft2020-12.jsonl"))) == 1250
 
 
 def test_every_error_is_given_with_its_path():
     problems = evaluate('{"colour": "green", "sizes": [1, "L"]}', [checks.schema(ORDER)]).problems
-    assert problems == ("$.colour: 'green' is not one of ['red', 'blue']", "$.sizes[1]: 'L' is not of type 'integer'")
+    assert problems == ('$.colour: "green" is not one of "red" or "blue"', '$.sizes[1]: "L" is not of type "integer"')
     problems = evaluate('{"lines": [{"count": 0}]}', [checks.schema(Order)]).problems
     assert [problem.partition(":")[0] for problem in problems] == ["$.name", "$.lines[0].count"]
 

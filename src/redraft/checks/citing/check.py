@@ -1,4 +1,4 @@
-"""Holds a draft to a folder of sources."""
+"""Checks a draft's citations and quotations against a folder of sources."""
 
 import os
 import re
@@ -27,7 +27,13 @@ _MOST_IDS_NAMED = 20
 def citations(folder: str | os.PathLike[str], judge: Any = None) -> Check:
     """Every paragraph cites a file in `folder`, and every quotation is in the file that it cites.
 
-    With a judge, here or on the loop, each cited claim is also held against its source.
+    Args:
+        folder: Holds the sources. Each is cited by its file's name, as in `[refunds]`.
+        judge: A model that also checks that each cited claim is supported by its source.
+            A judge that the loop names does so too.
+
+    Example:
+        checks.citations("policies/")
     """
     if not isinstance(folder, str | os.PathLike) or not str(folder).strip():
         raise ValueError("citations needs the path of a folder of sources.")

@@ -1,5 +1,6 @@
 """The draft is JSON that fits a JSON Schema or a Pydantic class."""
 
+import functools
 import json
 import os
 from abc import abstractmethod
@@ -41,35 +42,26 @@ class JsonCheck(Check):
 
 class JsonSchema(JsonCheck):
     def __init__(self, json_schema: Any) -> None:
-        from jsonschema import SchemaError
+        from jsonschema_rs import ValidationError
 
         try:
             check_nesting(json_schema)
             super().__init__(json_schema)
-            # A copy, so that the check cannot change with the caller's dictionary.
-            self._schema = json.loads(json.dumps(json_schema))
-            self._validator().check_schema(self._schema, format_checker=None)
-        except SchemaError as error:
-            raise ValueError(f"The schema is wrong at {_explain(error)}.") from None
+            _validator(self._stated)
+        except ValidationError as error:
+            # A $ref that leads nowhere is reported as a check error, when a draft is checked.
+            if error.kind.name != "$ref":
+                raise ValueError(f"The schema is wrong at {_explain(error)}.") from None
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The schema is not a JSON Schema: {error}.") from None
 
-    def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator, validators
-        from referencing import Registry
-
-        kind = validators.validator_for(self._schema, default=Draft202012Validator)
-        return kind(self._schema, registry=Registry())  # With an empty registry, nothing is fetched.
-
     def errors(self, draft: str, data: Any) -> list[str]:
-        from referencing.exceptions import Unresolvable
+        from jsonschema_rs import ValidationError
 
         try:
-            return [_explain(error) for error in self._validator().iter_errors(data)]
-        except Unresolvable as error:
-            raise ValueError(
-                f"The $ref {error.ref!r} is not in the schema, and none is fetched. Put it under $defs."
-            ) from None
+            return [_explain(error) for error in _validator(self._stated).iter_errors(data)]
+        except ValidationError as error:
+            raise ValueError(f"A $ref is not in the schema, and none is fetched: {error.message}.") from None
 
     def value(self, draft: str) -> Any:
         return json.loads(draft)
@@ -99,7 +91,14 @@ class PydanticSchema(JsonCheck):
 
 @builtin
 def schema(source: Mapping[str, Any] | bool | str | os.PathLike[str] | type) -> Check:
-    """`source` is a JSON Schema, the path of one, or a Pydantic class."""
+    """The draft is JSON that fits a schema. Each problem names its path, and `result.value` is the parsed draft.
+
+    Args:
+        source: A JSON Schema, the path of one, or a Pydantic class.
+
+    Example:
+        checks.schema({"type": "object", "required": ["town"]})
+    """
     if hasattr(source, "model_validate_json"):
         return PydanticSchema(source)
     if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):  # noqa: PTH110
@@ -114,10 +113,19 @@ def schema(source: Mapping[str, Any] | bool | str | os.PathLike[str] | type) -> 
     return JsonSchema(source if isinstance(source, bool) else dict(source))
 
 
+@functools.lru_cache(maxsize=64)
+def _validator(stated: str) -> Any:
+    """Kept outside the check, since a validator cannot be pickled."""
+    from jsonschema_rs import validator_for
+
+    return validator_for(json.loads(stated), validate_formats=False, offline=True)
+
+
 def _explain(error: Any) -> str:
-    # "Not valid under any of the given schemas" alone would tell the model nothing.
-    reasons = "; ".join(dict.fromkeys(inner.message for inner in error.context))
-    return f"{_path(error.absolute_path)}: {shorten(error.message + (f' ({reasons})' if reasons else ''), 600)}"
+    # "Not valid under any of the schemas" alone would tell the model nothing.
+    branches = getattr(error.kind, "context", ())
+    reasons = "; ".join(dict.fromkeys(inner.message for branch in branches for inner in branch))
+    return f"{_path(error.instance_path)}: {shorten(error.message + (f' ({reasons})' if reasons else ''), 600)}"
 
 
 def _path(parts: Iterable[str | int]) -> str:

@@ -82,7 +82,15 @@ class Sql(Check):
 
 @builtin
 def sql(path: str | os.PathLike[str], timeout: float = 5) -> Check:
-    """The query must run to its end within `timeout` seconds. Whether it asks the right thing is not checked."""
+    """The draft is one read-only query that runs to its end. Whether it asks the right thing is not checked.
+
+    Args:
+        path: The SQLite file. The worker is told its tables and columns.
+        timeout: How many seconds the query may run.
+
+    Example:
+        checks.sql("shop.db")
+    """
     require_amount("timeout", timeout)
     return Sql(Path(path), timeout)
 
