@@ -32,7 +32,7 @@ def approve(
     journal: JournalFile = None,
     json: Json = False,
 ) -> int:
-    path, actions = _run_at(journal, run_id)
+    path, actions = _journal_and_actions(journal, run_id)
     outcome = run_blocking(consent.approve(path, run_id, actions, hash=hash, again=again))
     say(f"{outcome.status}: {outcome.message}")
     if actions:
@@ -54,7 +54,7 @@ def reject(
     journal: JournalFile = None,
     json: Json = False,
 ) -> int:
-    path, actions = _run_at(journal, run_id)
+    path, actions = _journal_and_actions(journal, run_id)
     outcome = run_blocking(consent.reject(path, run_id, note))
     say(f"{outcome.status}: {outcome.message}")
     if note and note.strip():
@@ -65,10 +65,10 @@ def reject(
     return EXIT_CODES[outcome.status]
 
 
-def conclude(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) -> int:
-    """Shows what waits, however quiet the command is, and asks where there is a terminal."""
+def report_outcome(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) -> int:
+    """A pending action is shown even with --quiet. In a terminal, the user is asked to approve it."""
     if pending := outcome.pending:
-        run_id, actions = outcome.run_id, _run_at(journal, outcome.run_id)[1]
+        run_id, actions = outcome.run_id, _journal_and_actions(journal, outcome.run_id)[1]
         answer = ask_about(pending) if actions else None
         if answer is None:
             say(str(pending))
@@ -90,8 +90,8 @@ def conclude(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) -> int
     return EXIT_CODES.get(outcome.status, 1)
 
 
-def _run_at(journal: Path | None, run_id: str) -> tuple[Path, dict[str, Action] | None]:
-    """The run's journal, and its action if the command can run that. A Python function is out of its reach."""
+def _journal_and_actions(journal: Path | None, run_id: str) -> tuple[Path, dict[str, Action] | None]:
+    """The actions are None for a run that was begun in Python, since the command cannot call its functions."""
     with journal_at(journal) as database:
         command = get(database, run_id).command
     then = command and command.get("then")

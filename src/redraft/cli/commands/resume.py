@@ -6,8 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from redraft.cli.commands.consent import conclude
-from redraft.cli.commands.run import carry_out, report
+from redraft.cli.commands.consent import report_outcome
+from redraft.cli.commands.run import report, run_and_report
 from redraft.cli.console import EXIT_CODES
 from redraft.cli.journal_file import JournalFile, RunId, journal_at
 from redraft.cli.options import Json, Quiet
@@ -39,9 +39,9 @@ def resume(
     with journal_at(journal) as database:
         entry = get(database, run_id)
         outcome = outcome_of(entry)
-        at_rest = outcome and not _can_go_on(entry, outcome, more_attempts=max_attempts is not None)
-    if outcome and at_rest:
-        return conclude(outcome, database.path, json=json, quiet=quiet)
+        finished = outcome and not _can_go_on(entry, outcome, more_attempts=max_attempts is not None)
+    if outcome and finished:
+        return report_outcome(outcome, database.path, json=json, quiet=quiet)
     result = None if outcome else entry.result
     if result and entry.status == result.status and result.status not in UNFINISHED and max_attempts is None:
         report(result, json=json, quiet=quiet)
@@ -57,7 +57,7 @@ def resume(
     flags = LoopFlags(**command["flags"] | given(changes))
     with contextlib.chdir(command["folder"]):
         task, draft, then = command["task"], command["draft"], command.get("then")
-        return carry_out(task, draft, flags, run_id, database.path, then, json=json, quiet=quiet)
+        return run_and_report(task, draft, flags, run_id, database.path, then, json=json, quiet=quiet)
 
 
 def _can_go_on(entry: Entry, outcome: Outcome, *, more_attempts: bool) -> bool:

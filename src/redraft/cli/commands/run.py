@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from redraft.cli.commands.consent import conclude
+from redraft.cli.commands.consent import report_outcome
 from redraft.cli.console import EXIT_CODES, INTERRUPTED, put, put_json, read_input, say
 from redraft.cli.notices import announced_loop
 from redraft.cli.options import Json, Quiet
@@ -42,17 +42,17 @@ def run(
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    if re.fullmatch(r"--?\w\S*", task):  # A task may start with a hyphen, but this is a slip.
+    if re.fullmatch(r"--?\w\S*", task):  # A task may start with a hyphen, but this is a mistyped flag.
         raise ValueError(f"There is no flag {task}, and no task was given. See --help.")
     words = None if then is None else words_of(then)
     task = read_input(task).strip() if task == "-" else task
     text = None if draft is None else read_input(draft)
     settings = with_settings(flags or LoopFlags())
     run_id = new_id() if run_id is None else run_id
-    return carry_out(task, text, settings, run_id, default_journal(), words, json=json, quiet=quiet)
+    return run_and_report(task, text, settings, run_id, default_journal(), words, json=json, quiet=quiet)
 
 
-def carry_out(
+def run_and_report(
     task: str,
     draft: str | None,
     flags: LoopFlags,
@@ -83,7 +83,7 @@ def carry_out(
             _put_result(partial, json)
         raise
     if isinstance(result, Outcome):
-        return conclude(result, journal, json=json, quiet=quiet)
+        return report_outcome(result, journal, json=json, quiet=quiet)
     report(result, json=json, quiet=quiet)
     if result.status in UNFINISHED:
         say(go_on)
