@@ -89,3 +89,33 @@ def test_a_zip_bomb_is_refused_unopened(path):
         archive.writestr("xl/sharedStrings2.xml", b" " * 20 * 2**20)
     with pytest.raises(ValueError, match="unpacks to 20 MiB"):
         Table(path)
+
+
+def rewrite(path, old, new):
+    """Replaces text in every part of the workbook, and in the parts' names."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old.encode() in data for data in parts.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name.replace(old, new), data.replace(old.encode(), new.encode()))
+    return path
+
+
+@pytest.mark.parametrize(("old", "new"), [("workbook.xml", "workbook2.xml"), ('ref="A1:A3"', 'ref="A1"')])
+def test_a_main_part_of_another_name_or_a_wrong_stated_size_loses_no_row(path, old, new):
+    assert values(rewrite(save(path, data=[["a"], [1], [2]]), old, new)) == [{"a": "1"}, {"a": "2"}]
+
+
+def test_a_result_of_zero_is_trusted_only_if_the_workbook_was_calculated(path):
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet().write_column(0, 0, ["n", 0, "=1-1"])
+    with pytest.raises(ValueError, match="the formula in A3 has no saved result"):
+        Table(path)
+    assert values(rewrite(path, ' fullCalcOnLoad="1"', "")) == [{"n": "0"}, {"n": "0"}]
+
+
+@pytest.mark.parametrize(("old", "new"), [("<sheets>", "<sheets"), ("</row>", ""), ("sheet.main+xml", "other")])
+def test_a_damaged_workbook_is_called_damaged(path, old, new):
+    with pytest.raises(ValueError, match="rows.xlsx is damaged"):
+        Table(rewrite(save(path, data=[["a"], [1]]), old, new))

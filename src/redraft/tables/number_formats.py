@@ -4,12 +4,14 @@ import re
 from datetime import datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 
+from openpyxl.utils.datetime import from_excel
+
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.S)
 _DIGITS = ("0", "#", "?")
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
-def as_shown(stored: str, number_format: str, from_1904: bool) -> str:
+def as_shown(stored: str, number_format: str, epoch: datetime) -> str:
     # Spreadsheets show 15 digits, which hides the noise in 0.1 + 0.2.
     number = Decimal(stored if re.fullmatch(r"-?\d{1,30}", stored) else f"{float(stored):.15g}")
     plain = f"{number:f}"
@@ -20,7 +22,7 @@ def as_shown(stored: str, number_format: str, from_1904: bool) -> str:
     tokens = _TOKEN.findall(sections[1] if has_own_sign else sections[0])
     codes = "".join(token for token in tokens if len(token) == 1 or re.fullmatch(r"\[[hms]+\]", token)).lower()
     if re.search(r"[ymdhs]", codes):
-        return _date_or_time(float(stored), codes, from_1904) or plain
+        return _date_or_time(float(stored), codes, epoch) or plain
     if not any(digit in codes for digit in _DIGITS) or re.search(
         r"e[-+]|\?/|[0#],(?![0#])|\[[<>=]", codes + sections[0]
     ):
@@ -63,16 +65,14 @@ def _literal(token: str) -> str:
     return {'"': token[1:-1], "\\": token[1:]}.get(token[0], "")
 
 
-def _date_or_time(days: float, codes: str, from_1904: bool) -> str | None:
-    from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
-
+def _date_or_time(days: float, codes: str, epoch: datetime) -> str | None:
     if not 0 <= days < 2_900_000:
         return None
     has_date, has_time = re.search(r"[yd]|mmm", codes), re.search(r"[hs]", codes)
     if not has_date:
         minutes, seconds = divmod(round((days if "[" in codes else days % 1) * 86_400), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in codes else "")
-    moment = from_excel(days, MAC_EPOCH if from_1904 else WINDOWS_EPOCH)
+    moment = from_excel(days, epoch)
     if not isinstance(moment, datetime):
         return None
     if not has_time or moment.time() == time():

@@ -1,6 +1,5 @@
 """What the readers of every format have in common."""
 
-import sqlite3
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -32,10 +31,3 @@ def lines_of(file: TextIO) -> Iterator[str]:
 
 def too_long(name: object, place: str) -> ValueError:
     return ValueError(f"{name}, {place} is over the limit of {MAX_ROW_CHARACTERS:,} characters for a row.")
-
-
-def scratch_database(table: str) -> sqlite3.Connection:
-    """One table on disk, which SQLite deletes however the process ends."""
-    database = sqlite3.connect("", check_same_thread=False)
-    database.executescript(f"PRAGMA cache_size = -512; PRAGMA journal_mode = OFF; CREATE TABLE {table}")
-    return database

@@ -18,15 +18,17 @@ from typing import Any
 from redraft.documents.text import check_nesting
 from redraft.tables.csv import csv_records
 from redraft.tables.json import json_records
-from redraft.tables.records import MAX_COLUMNS, Record, Records, scratch_database
+from redraft.tables.records import MAX_COLUMNS, Record, Records
 from redraft.tables.values import as_text, find_column, listed
-from redraft.tables.xlsx import xlsx_records
 
 MAX_ROWS = 1_000_000
 MAX_FILE_BYTES = 4 * 2**30
 _JSON = (".json", ".jsonl", ".ndjson")
 _EXCEL = (".xlsx", ".xlsm")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt")
+_SCHEMA = (
+    "PRAGMA cache_size = -512; PRAGMA journal_mode = OFF; CREATE TABLE rows (id BLOB UNIQUE, place TEXT, row BLOB)"
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Rows:
     """Has a length, and can be iterated any number of times, from any thread."""
 
     def __init__(self, records: Iterable[Record], name: str, needs: Iterable[str], id_column: str | None) -> None:
-        self._database = scratch_database("rows (id BLOB UNIQUE, place TEXT, row BLOB)")
+        self._database = sqlite3.connect("", check_same_thread=False)  # SQLite deletes it however the process ends.
+        self._database.executescript(_SCHEMA)
         weakref.finalize(self, self._database.close)
         self._lock = threading.Lock()
         self._count = 0
@@ -139,7 +142,11 @@ def _records(path: Path, needs: list[str]) -> Records:
         raise ValueError(f"{path} is empty.")
     if suffix in _JSON:
         return json_records(path)
-    return xlsx_records(path, needs) if suffix in _EXCEL else csv_records(path, needs)
+    if suffix in _DELIMITED:
+        return csv_records(path, needs)
+    from redraft.tables.xlsx import xlsx_records
+
+    return xlsx_records(path, needs)
 
 
 def _wanted(needs: Iterable[str], id_column: str | None) -> list[str]:

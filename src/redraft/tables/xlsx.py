@@ -1,42 +1,45 @@
-"""Reads a workbook as a stream.
+"""Reads the rows of a workbook, as a spreadsheet program shows them."""
 
-openpyxl holds every string of a workbook in memory, and cannot tell an empty cell from a formula that was
-never calculated. So the XML is walked here, and the strings wait on disk.
-"""
-
-import posixpath
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from datetime import date, time, timedelta
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from sqlite3 import Connection
-from xml.etree.ElementTree import Element, ParseError, iterparse
+from typing import Any, BinaryIO
+
+from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.datetime import to_excel
+from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS
+from openpyxl.xml.functions import iterparse
 
 from redraft.tables.header import LOOK_AHEAD, Line, find_header, records_under_header, without_gaps
 from redraft.tables.number_formats import as_shown
-from redraft.tables.records import Records, scratch_database
+from redraft.tables.records import Records
 from redraft.tables.values import listed
 
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_COMPRESSION = 200
 _SMALL_BYTES = 16 * 2**20
-_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, ParseError, LookupError, EOFError, RuntimeError)
+_EAST_ASIAN_DATES = (*range(27, 37), *range(50, 59))
+_DAMAGED = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, EOFError, RuntimeError, TypeError)
 
 
 def xlsx_records(path: Path, needs: Sequence[str]) -> Records:
-    try:
-        with zipfile.ZipFile(path) as archive, closing(scratch_database("strings (text BLOB)")) as strings:
-            _check_size(archive, path)
-            book = _Workbook(path, archive, strings)
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions that it could not save.
+        try:
+            book = _Workbook(path, file)
             yield from records_under_header(book.lines(_choose_sheet(book, needs)), str(path), needs, sheet=True)
-    except _DAMAGED:
-        raise ValueError(
-            f"{path} is damaged, has a password, or is not an xlsx workbook. Open it and save it as .xlsx or .csv."
-        ) from None
+        except _DAMAGED:
+            raise ValueError(
+                f"{path} is damaged, has a password, or is not an xlsx workbook. Open it and save it as .xlsx or .csv."
+            ) from None
 
 
 def _check_size(archive: zipfile.ZipFile, path: Path) -> None:
@@ -52,7 +55,7 @@ def _check_size(archive: zipfile.ZipFile, path: Path) -> None:
 def _choose_sheet(book: "_Workbook", needs: Sequence[str]) -> str:
     tops = {sheet: top for sheet in book.sheets if (top := list(islice(book.lines(sheet, False), LOOK_AHEAD)))}
     if len(tops) <= 1:
-        return next(iter(tops or book.sheets), "")
+        return [*tops, *book.sheets][0]
     fitting = [sheet for sheet, top in tops.items() if top[find_header(top, needs)].names(needs) and top[1:]]
     if not fitting:
         raise ValueError(f"No sheet of {book.path} ({listed(tops)}) has rows under the columns: {listed(needs)}.")
@@ -64,105 +67,73 @@ def _choose_sheet(book: "_Workbook", needs: Sequence[str]) -> str:
     return fitting[0]
 
 
+class _Reader(ExcelReader):
+    def read_strings(self) -> None:
+        """Leaves the escapes in. openpyxl undoes one of them, and the rest then cannot be told from text."""
+        if part := self.package.find(SHARED_STRINGS):  # type: ignore[no-untyped-call]
+            for _, item in iterparse(self.archive.open(part.PartName[1:])):
+                if item.tag.endswith("}si"):
+                    runs = (*item.iterfind("{*}t"), *item.iterfind("{*}r/{*}t"))
+                    self.shared_strings.append("".join(run.text or "" for run in runs))
+                    item.clear()
+
+    def loaded(self) -> Any:
+        try:
+            self.read()
+        except (ValueError, OSError, AttributeError):
+            raise zipfile.BadZipFile from None
+        for sheet in self.wb.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size, which would drop rows.
+        return self.wb
+
+
 class _Workbook:
-    def __init__(self, path: Path, archive: zipfile.ZipFile, strings: Connection) -> None:
-        self.path, self._archive, self._strings = path, archive, strings
-        parts, kinds = {}, {}
-        for link in self._each("xl/_rels/workbook.xml.rels", "Relationship"):
-            part = posixpath.normpath(posixpath.join("xl", link.attrib["Target"])).lstrip("/")
-            parts[link.attrib["Id"]] = kinds[posixpath.basename(link.attrib["Type"])] = part
-        self.sheets = {
-            sheet.attrib["name"]: parts[link_id]
-            for sheet in self._each("xl/workbook.xml", "sheet")
-            for attribute, link_id in sheet.attrib.items()
-            if attribute.endswith("}id") and sheet.get("state", "visible") == "visible"
-        }
-        self._from_1904 = self._has_flag("workbookPr", "date1904")
-        self._never_calculated = self._has_flag("calcPr", "fullCalcOnLoad")
-        self._formats = self._number_formats(kinds["styles"]) if "styles" in kinds else []
-        if "sharedStrings" in kinds:
-            texts = ((_text(item).encode(errors="surrogatepass"),) for item in self._each(kinds["sharedStrings"], "si"))
-            strings.executemany("INSERT INTO strings VALUES (?)", texts)
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.path, self._file = path, file
+        reader = _Reader(file, read_only=True, data_only=True, keep_links=False)
+        _check_size(reader.archive, path)
+        self._values = reader.loaded()
+        self.sheets: list[str] = [sheet.title for sheet in self._values.worksheets if sheet.sheet_state == "visible"]
+        # openpyxl reports this flag as set where it is absent.
+        main_part = reader.archive.read(reader.parser.workbook_part_name)
+        self._never_calculated = bool(re.search(rb'fullCalcOnLoad="(1|true)"', main_part))
+
+    @cached_property
+    def _formulas(self) -> Any:
+        return _Reader(self._file, read_only=True, keep_links=False).loaded()
 
     def lines(self, sheet: str, strict: bool = True) -> Iterator[Line]:
         return without_gaps(self._rows(sheet, strict))
 
     def _rows(self, sheet: str, strict: bool) -> Iterator[Line]:
-        from openpyxl.utils import column_index_from_string
+        formulas = None  # A second pass, which goes only as far as a cell is in doubt.
+        for number, row in enumerate(self._values[sheet].rows, 1):
+            if strict and (doubted := list(filter(self._may_be_unsaved, row))):
+                formulas = formulas or enumerate(self._formulas[sheet].rows, 1)
+                typed = next(cells for place, cells in formulas if place == number)
+                if unsaved := [cell.coordinate for cell in doubted if typed[cell.column - 1].data_type == "f"]:
+                    raise ValueError(
+                        f"{self.path}, row {number}: the formula in {unsaved[0]} has no saved result. "
+                        "Open the file in a spreadsheet program and save it."
+                    )
+            yield Line(number, [self._shown(cell) for cell in row])
 
-        number = 0
-        for row in self._each(self.sheets[sheet], "row"):
-            previous, cells = number, list[str]()
-            try:
-                number = int(row.get("r", number + 1))
-                for cell in row.iterfind("{*}c"):
-                    if letters := cell.get("r", "").rstrip("0123456789"):
-                        cells += [""] * (column_index_from_string(letters) - 1 - len(cells))
-                    cells.append(self._shown(cell, strict))
-            except ValueError as error:
-                raise ValueError(f"{self.path}, row {number}: {error}") from None
-            if number > previous + 1:
-                yield Line(number - 1, [])
-            yield Line(number, cells)
+    def _may_be_unsaved(self, cell: Any) -> bool:
+        """Libraries that write formulas leave the result out, or put 0 in its place."""
+        if cell.value is None:
+            return cell is not EMPTY_CELL and cell.data_type != "str"
+        return self._never_calculated and self._number(cell) == 0
 
-    def _shown(self, cell: Element, strict: bool) -> str:
-        kind, value = cell.get("t", "n"), cell.findtext("{*}v")
-        # Libraries that write formulas leave the result out, or put 0 in its place.
-        unsaved = value is None or (not value and kind != "str") or (value == "0" and self._never_calculated)
-        if strict and unsaved and cell.find("{*}f") is not None:
-            raise ValueError(
-                f"the formula in {cell.get('r', 'a cell')} has no saved result. "
-                "Open the file in a spreadsheet program and save it."
-            )
-        if kind == "inlineStr":
-            return "".join(map(_text, cell.iterfind("{*}is")))
-        if not value:
-            return ""
-        if kind == "s":
-            found = self._strings.execute("SELECT text FROM strings WHERE rowid = ?", (int(value) + 1,))
-            return str(found.fetchall()[0][0].decode(errors="surrogatepass"))
-        if kind == "b":
-            return "TRUE" if value in ("1", "true") else "FALSE"
-        if kind == "n":
-            number_format = self._formats[int(cell.get("s", 0))] if self._formats else "General"
-            return as_shown(value, number_format, self._from_1904)
-        return value.removesuffix("T00:00:00") if kind == "d" else _unescaped(value)
+    def _number(self, cell: Any) -> Any:
+        is_date = isinstance(cell.value, date | time | timedelta)
+        return to_excel(cell.value, self._values.epoch) if is_date else cell.value  # type: ignore[no-untyped-call]
 
-    def _has_flag(self, tag: str, flag: str) -> bool:
-        return any(element.get(flag) in ("1", "true") for element in self._each("xl/workbook.xml", tag))
-
-    def _number_formats(self, part: str) -> list[str]:
-        from openpyxl.styles.numbers import BUILTIN_FORMATS
-
-        # The ids left out of that table are the dates of East Asian editions.
-        codes = dict.fromkeys((*range(27, 37), *range(50, 59)), "yyyy-mm-dd") | BUILTIN_FORMATS
-        codes |= {int(own.attrib["numFmtId"]): own.attrib["formatCode"] for own in self._each(part, "numFmt")}
-        styles = (style for group in self._each(part, "cellXfs") for style in group)
-        return [codes.get(int(style.get("numFmtId", 0)), "General") for style in styles]
-
-    def _each(self, part: str, tag: str) -> Iterator[Element]:
-        """Each element of this name. Whatever has been passed is dropped from the tree."""
-        parents: list[Element] = []
-        inside = 0
-        with self._archive.open(part) as file:
-            for event, element in iterparse(file, ("start", "end")):
-                wanted = element.tag.rpartition("}")[2] == tag
-                if event == "start":
-                    parents.append(element)
-                    inside += wanted
-                    continue
-                parents.pop()
-                inside -= wanted
-                if wanted:
-                    yield element
-                if parents and not inside:
-                    parents[-1].remove(element)
-
-
-def _text(item: Element) -> str:
-    """Plain or in styled runs, without the phonetic guides that sit beside them."""
-    return _unescaped("".join(run.text or "" for run in (*item.iterfind("{*}t"), *item.iterfind("{*}r/{*}t"))))
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text).replace("\r\n", "\n")
+    def _shown(self, cell: Any) -> str:
+        if cell.value is None or isinstance(cell.value, str):
+            return unescape(cell.value or "").replace("\r\n", "\n")
+        if isinstance(cell.value, bool):
+            return str(cell.value).upper()
+        number_format = "yyyy-mm-dd" if cell.style_array.numFmtId in _EAST_ASIAN_DATES else cell.number_format
+        if isinstance(cell.value, date) and number_format == "General":
+            number_format = "yyyy-mm-dd hh:mm:ss"
+        return as_shown(str(self._number(cell)), number_format, self._values.epoch)
