@@ -4,10 +4,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from redraft.checks.gather import expanded
 from redraft.cli.console import put, put_json, read_input, say
 from redraft.cli.notices import announce, with_sandbox_consent
 from redraft.cli.options import Json
-from redraft.evaluation import evaluate
+from redraft.core.job import prepare_checks
+from redraft.core.steps.budget import Budget, Ledger
+from redraft.core.steps.run import Run
+from redraft.core.threads import run_blocking
+from redraft.evaluation import attempt_of
+from redraft.models.resolve import as_responder
 from redraft.report.terminal.plain import outcome, problem_lines
 from redraft.settings.checks import CheckFlags, checks_from
 from redraft.settings.models import judge_from, worker_from
@@ -30,7 +36,11 @@ def check(
     if any(each.judged for each in checks):
         judge = judge or worker_from(flags)
         announce(judge, by_default=flags.model is None and flags.judge_model is None)
-    attempt = evaluate(draft, checks, task, judge)
+    checks = expanded(checks, judge_named=judge is not None)
+    responder = None if judge is None else as_responder(judge)
+    prepare_checks(checks, responder, Budget())
+    as_is = file.lower().endswith((".json", ".py", ".sql"))
+    attempt = run_blocking(attempt_of(draft, checks, task, responder, Run("", Ledger(None)), as_is=as_is))
     if json:
         put_json(attempt.to_dict())
     else:
