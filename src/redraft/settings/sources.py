@@ -27,6 +27,14 @@ def with_settings(flags: F) -> F:
     return replace(flags, **{name: found.get(name) for name, value in asdict(flags).items() if value is None})
 
 
+def settings_file() -> dict[str, Any]:
+    """`redraft.toml` as it is written, with its tables `[models.NAME]` and `[[checks]]`. Empty if there is none."""
+    try:
+        return tomllib.loads(read_text(_FILE)) if Path(_FILE).exists() else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{_FILE} is not valid TOML: {error}.") from None
+
+
 def given(flags: CheckFlags) -> dict[str, Any]:
     return {name: value for name, value in asdict(flags).items() if value is not None}
 
@@ -62,12 +70,11 @@ def _from_environment() -> dict[str, Any]:
 
 
 def _from_file() -> dict[str, Any]:
-    if not Path(_FILE).exists():
-        return {}
-    try:
-        values = tomllib.loads(read_text(_FILE))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{_FILE} is not valid TOML: {error}.") from None
+    values = settings_file()
+    if isinstance(values.get("models"), dict):
+        del values["models"]
+    if isinstance(tables := values.get("checks"), list) and all(isinstance(table, dict) for table in tables):
+        del values["checks"]
     if isinstance(values.get("price"), list):
         values["price"] = ",".join(map(str, values["price"]))
     return parsed(values, _FILE)
