@@ -20,7 +20,15 @@ _MOST_WORDS_NAMED = 25
 
 @builtin
 def reference(text: str, at_least: float = 0.5) -> Check:
-    """Passes a draft whose similarity to `text`, from 0 to 1, reaches `at_least`."""
+    """The draft shares enough words and word pairs with a reference text.
+
+    Args:
+        text: The reference itself, not a path.
+        at_least: The similarity, from 0 to 1, that passes.
+
+    Example:
+        checks.reference("The library closes at six.", at_least=0.7)
+    """
     if not isinstance(text, str) or not text.strip():
         raise ValueError("reference needs the text to compare with. For a file, pass its contents.")
     if isinstance(at_least, bool) or not is_share(at_least):

@@ -95,25 +95,58 @@ class Words(Check):
 
 @builtin
 def contains(*texts: str, ignore_case: bool = False, whole_words: bool = False) -> Check:
-    """The draft holds every one of the texts."""
+    """The draft holds every one of the texts.
+
+    Args:
+        texts: The phrases to look for.
+        ignore_case: Treat capital and small letters alike.
+        whole_words: Do not count a phrase inside a longer word.
+
+    Example:
+        checks.contains("refund", "14 days", ignore_case=True)
+    """
     return Phrases("contains", texts, ignore_case, whole_words)
 
 
 @builtin
 def excludes(*texts: str, ignore_case: bool = False, whole_words: bool = False) -> Check:
-    """The draft holds none of the texts."""
+    """The draft holds none of the texts.
+
+    Args:
+        texts: The phrases to look for.
+        ignore_case: Treat capital and small letters alike.
+        whole_words: Do not count a phrase inside a longer word.
+
+    Example:
+        checks.excludes("TODO", "lorem ipsum")
+    """
     return Phrases("excludes", texts, ignore_case, whole_words)
 
 
 @builtin
 def regex(pattern: str | re.Pattern[str]) -> Check:
-    """The pattern matches somewhere in the draft."""
+    """The pattern matches somewhere in the draft.
+
+    Args:
+        pattern: A regular expression, as text or compiled. Anchor it to match the whole draft.
+
+    Example:
+        checks.regex("ORD-[0-9]+")
+    """
     return Pattern(pattern)
 
 
 @builtin
 def words(min: int | str | None = None, max: int | str | None = None) -> Check:
-    """Words are counted as runs of characters between white space. A bound may be a batch's `{column}`."""
+    """The draft's length is within bounds. A word is a run of characters between white space.
+
+    Args:
+        min: The fewest words allowed, or a batch's `{column}`.
+        max: The most words allowed, or a batch's `{column}`.
+
+    Example:
+        checks.words(max=120)
+    """
     fewest, most = _bound("min", min), _bound("max", max)
     if fewest is None and most is None:
         raise ValueError("words needs min=, max= or both.")

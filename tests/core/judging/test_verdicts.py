@@ -29,6 +29,14 @@ def judged(reply, draft="A draft", check="Is specific"):
         f'{{"problems": [wrong], "pass": false}} {PASS}',
         f"<think>{PASS}",
         f"{PASS} or rather {FAIL}",
+        f"A passing reply would be {PASS}, but this draft fails.",
+        f"A good draft would get:\n```json\n{PASS}\n```\nThis one has no next step.",
+        f"{PASS}\nWait, it names no price.",
+        f"{PASS} is for better drafts than this.",
+        f"The draft does not meet the rubric. {PASS}",
+        '{"weak_points": ["No next step"], "pass": true}',
+        '{"verdict": "FAIL", "pass": true}',
+        '{"is_specific": false, "pass": true}',
         cut_off(PASS),
         '{"a":' * 5000,
     ],
@@ -76,6 +84,24 @@ def test_draft_cannot_close_its_data_block():
 
 def test_pass_beside_listed_problems_is_not_a_pass():
     assert judged('{"problems": ["typo"], "pass": true}').problems == ("typo",)
+
+
+@pytest.mark.parametrize("field", ['"issues": ["No next step"]', '"Errors": "No next step"'])
+def test_problems_under_another_name_are_problems(field):
+    assert judged(f'{{{field}, "pass": true}}').problems == ("No next step",)
+
+
+@pytest.mark.parametrize("nothing", [["None"], ["none."], "N/A", ["No issues found"], ["-", ""], [None], {}])
+def test_saying_that_there_is_no_problem_is_no_problem(nothing):
+    assert judged(json.dumps({"problems": nothing, "reason": "It is specific.", "pass": True})).passed
+    assert "Is specific" in judged(json.dumps({"problems": nothing, "pass": False})).problems[0]
+
+
+def test_problems_given_as_objects_lead_to_a_revision():
+    rejection = json.dumps({"problems": [{"criterion": 1, "detail": "too vague"}], "pass": False})
+    worker = ScriptedModel("first", "second")
+    assert Loop(worker, ["Is specific"], judge=ScriptedModel(rejection, PASS)).run("Write").output == "second"
+    assert "criterion: 1; detail: too vague" in worker.prompts[1]
 
 
 def test_scores_by_criterion_are_read_but_not_required():

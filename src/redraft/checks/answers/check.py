@@ -37,7 +37,14 @@ _SYMBOLIC = re.compile(r"\\[a-zA-Z]|[√π]|\bsqrt\b|\d ?pi\b|\d[a-z]\b|\b[a-z] 
 
 @builtin
 def answer(expected: str | float) -> Check:
-    """Passes a draft whose final answer equals `expected`, as maths where it is maths and else as words."""
+    """The draft's final answer is the expected one, which the worker is never told.
+
+    Args:
+        expected: A number or formula, which is compared by value, or else words, such as a name or a letter.
+
+    Example:
+        checks.answer("3/4")  # Passes "... so the answer is 0.75."
+    """
     if isinstance(expected, Real | Decimal) and math.isfinite(
         min(expected, 1e308) if type(expected) is int else expected
     ):

@@ -63,9 +63,13 @@ class Person(FunctionCheck):
 
 @builtin
 def person(ask: Callable[..., Any] | None = None) -> Check:
-    """Asks once every other check has passed: in the terminal, or through `ask(draft)` or `ask(draft, task)`.
+    """Asks a person, once every other check has passed. Only a yes passes; any other text is the problem to mend.
 
-    Only an explicit yes passes. Any other text is the problem that the next draft must mend.
+    Args:
+        ask: `ask(draft)` or `ask(draft, task)`, which returns the person's answer. By default, the terminal asks.
+
+    Example:
+        checks.person(lambda draft: input(f"{draft} Send it? "))
     """
     if ask is not None and not callable(ask):
         raise ValueError(f"ask must be a function of the draft, not {ask!r:.60}.")

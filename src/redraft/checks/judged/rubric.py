@@ -43,7 +43,16 @@ class SelfCritique(Rubric):
 
 @builtin
 def rubric(criteria: str | Sequence[str], judge: Worker | None = None, *, scores: bool = False) -> Check:
-    """One call judges all the criteria. With `scores`, the judge is also asked to score each."""
+    """A model judges the draft against plain sentences, all in one call.
+
+    Args:
+        criteria: A sentence, or a list of them. The worker is told them too.
+        judge: The model to ask, in place of the loop's judge.
+        scores: Also ask for a score for each criterion, which ranks the drafts that fail.
+
+    Example:
+        checks.rubric(["Apologises once", "Names a next step"], judge="openai:gpt-4o-mini")
+    """
     listed = (criteria,) if isinstance(criteria, str) else criteria
     if not (isinstance(listed, list | tuple) and listed and all(isinstance(c, str) and c.strip() for c in listed)):
         raise ValueError("A rubric is a sentence or a list of sentences, none of them empty.")

@@ -1,4 +1,4 @@
-"""Reads a judge's JSON verdict. Where there is doubt it reads nothing, and it repairs nothing."""
+"""Reads a judge's JSON verdict. A failure is read wherever it stands, and a pass only if nothing speaks against it."""
 
 import json
 import re
@@ -11,30 +11,53 @@ from redraft.core.replies import without_thought
 _OPENING = re.compile(r'\{\s*"')
 _BRACES = re.compile(r"[{}]")
 _END_OF_THOUGHT = re.compile(r"</(?:think|thinking)>", re.IGNORECASE)
+# Each costs a pass over the reply.
+_MOST_BROKEN_OBJECTS = 100
+
+_PROBLEM_KEY = re.compile(r"problem|issue|error|flaw|violation|concern|missing", re.IGNORECASE)
+_NO_PROBLEM = re.compile(
+    r"(?i)\W*(?:(?:none|nothing|n/?a|no (?:problem|issue|error)s?)(?: were)?(?: \w+ed| found)?\W*)?"
+)
+_REJECTS = re.compile(r"(?i)\b(?:fail(?:s|ed)?|reject(?:ed)?)\b|(?:not|n['’]t) (?:a )?(?:pass|meet|met|satisf|approv)")
+_SUPPOSES = re.compile(r"(?i)\b(?:would|could|should|might|if|had|were|example|format|template|passing|ideal)\b")
+_TAKES_BACK = re.compile(
+    r"\A[ `*]*(?:[,;]|[a-z])"
+    r"|(?i:\b(?:but|however|yet|(?:al)?though|instead|unfortunately|sadly|actually|wait|lacks|missing|wrong|not)\b|n['’]t\b)"
+)
 
 
 def read_verdict(reply: str, draft: str, rubric: str) -> Verdict | None:
+    """`None` where the reply is in doubt, so that the judge is asked again."""
     # Some chat templates open the think block in the prompt, so that a reply holds only its end.
     opened_in_prompt = _END_OF_THOUGHT.search(reply) and not _END_OF_THOUGHT.search(draft)
     answer = (_END_OF_THOUGHT.split(reply)[-1] if opened_in_prompt else without_thought(reply)).strip()
+    quotable, whole = _squeezed(draft), answer.removeprefix("```json").strip("`").strip()
     try:
         found = [
-            fields
-            for text, fields in _objects(answer, draft)
+            (start, end, fields)
+            for start, end, fields in _objects(answer, quotable)
             # A verdict that the draft holds is the judge quoting it, unless it is all that the judge said.
-            if "pass" in fields and (text == _unfenced(answer) or _squeezed(text) not in _squeezed(draft))
+            if "pass" in fields and (answer[start:end] == whole or _squeezed(answer[start:end]) not in quotable)
         ]
+        verdicts = [_verdict(fields, rubric, reply) for _, _, fields in found]
     except (ValueError, RecursionError):
         return None
-    if not found or any(fields["pass"] != found[0]["pass"] for fields in found):
+    if len({fields["pass"] for _, _, fields in found}) != 1:
         return None
-    verdicts = [_verdict(fields, rubric, reply) for fields in found]
-    return None if None in verdicts else max(verdicts, key=lambda verdict: len(verdict.problems) if verdict else 0)
+    verdict = max(verdicts, key=lambda verdict: len(verdict.problems))
+    return None if verdict.passed and _in_doubt(answer[: found[0][0]], answer[found[0][1] :]) else verdict
 
 
-def _objects(text: str, draft: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _in_doubt(before: str, after: str) -> bool:
+    """Whether the prose around a pass rejects the draft, gives the pass as an example, or takes it back."""
+    lead_in = re.split(r"[.!?]\s", before)[-1]
+    return bool(_REJECTS.search(f"{before} {after}") or _SUPPOSES.search(lead_in) or _TAKES_BACK.search(after))
+
+
+def _objects(text: str, quotable: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Each JSON object, with its start and end. Raises `ValueError` at a broken one that may be a verdict."""
     decoder = json.JSONDecoder(object_pairs_hook=_one_verdict_only, strict=False)
-    position = 0
+    position = skipped = 0
     while opening := _OPENING.search(text, position):
         try:
             fields, position = decoder.raw_decode(text, opening.start())
@@ -43,11 +66,11 @@ def _objects(text: str, draft: str) -> Iterator[tuple[str, dict[str, Any]]]:
             broken = text[opening.start() : end or max(error.pos, opening.end())]
             # Prose may sketch or quote JSON. But a verdict in a broken object is only part of what was meant.
             sketch = end is not None and '"pass"' not in broken
-            if not sketch and _squeezed(broken) not in _squeezed(draft):
+            if (skipped := skipped + 1) > _MOST_BROKEN_OBJECTS or not (sketch or _squeezed(broken) in quotable):
                 raise
             position = opening.start() + len(broken)
         else:
-            yield text[opening.start() : position], fields
+            yield opening.start(), position, fields
 
 
 def _closing_brace(text: str, start: int) -> int | None:
@@ -66,16 +89,16 @@ def _one_verdict_only(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _verdict(fields: dict[str, Any], rubric: str, raw: str) -> Verdict | None:
-    listed = [] if fields.get("problems") is None else fields["problems"]
-    listed = [listed] if isinstance(listed, str) else listed
-    if not (isinstance(fields["pass"], bool) and isinstance(listed, list)):
-        return None
-    if not all(isinstance(problem, str) for problem in listed):
-        return None
-    problems = [problem.strip() for problem in listed if problem.strip()]
+def _verdict(fields: dict[str, Any], rubric: str, raw: str) -> Verdict:
+    if not isinstance(fields["pass"], bool):
+        raise ValueError("neither true nor false")
+    listed = [text for key, value in fields.items() if _PROBLEM_KEY.search(key) for text in _texts(value)]
+    problems = [text for text in listed if not _NO_PROBLEM.fullmatch(text)]
     if not problems and not fields["pass"]:
         problems = [f"The judge found that the draft does not meet this: {rubric}"]
+    unasked = [value for key, value in fields.items() if key not in ("fix", "scores") and not _PROBLEM_KEY.search(key)]
+    if not problems and any(map(_may_object, unasked)):
+        raise ValueError("a pass with reservations")
     scores = _scores(fields.get("scores"))
     return Verdict(
         problems,
@@ -86,6 +109,21 @@ def _verdict(fields: dict[str, Any], rubric: str, raw: str) -> Verdict | None:
     )
 
 
+def _texts(value: Any) -> list[str]:
+    """One line for each problem, whatever shape the judge gave it."""
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item)]
+    if isinstance(value, dict):
+        return ["; ".join(f"{key}: {text}" for key, item in value.items() for text in _texts(item))]
+    return [str(value).strip()] if value else []
+
+
+def _may_object(value: Any) -> bool:
+    if isinstance(value, list | dict):
+        return bool(value)
+    return value is False or bool(_REJECTS.search(str(value)))
+
+
 def _scores(given: Any) -> dict[str, float]:
     """Scores are optional, so ones that make no sense are dropped and the verdict stands."""
     if isinstance(given, list):
@@ -94,10 +132,6 @@ def _scores(given: Any) -> dict[str, float]:
         return {}
     scale = 10 if any(score > 1 for score in given.values()) else 1
     return {name: score / scale for name, score in given.items()}
-
-
-def _unfenced(text: str) -> str:
-    return text.removeprefix("```json").strip("`").strip()
 
 
 def _squeezed(text: str) -> str:
