@@ -140,7 +140,7 @@ _locks: dict[int, threading.Lock] = {}
 
 
 def _connect(module: Path | None) -> socket.socket:
-    """A line to a new warden. The server sees only the line, so no run inherits another's data."""
+    """A connection to a new warden. The server never reads from it, so no run inherits another's data."""
     ours, theirs = socket.socketpair()
     key = os.getpid(), module
     with theirs, _locks.setdefault(os.getpid(), threading.Lock()):

@@ -52,7 +52,7 @@ def raise_if_cancelled() -> None:
 
 @contextlib.contextmanager
 def turn() -> Iterator[None]:
-    """Runs queue for the cores, or a large batch would time out drafts that are merely waiting."""
+    """Limits how many commands run at once, so that a large batch does not time out for lack of cores."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     turns = _turns.setdefault(os.getpid(), threading.Semaphore(max(4, 2 * cores)))
     while not turns.acquire(timeout=POLL_SECONDS):

@@ -1,4 +1,4 @@
-"""Holds Python code to plain asserts."""
+"""The check that runs plain asserts on Python code."""
 
 import ast
 import textwrap
@@ -17,7 +17,16 @@ from redraft.sandbox.choice import Choice
 
 @builtin
 def asserts(code: str | Sequence[str], timeout: float = 10, sandbox: Choice = "auto") -> Check:
-    """The draft is Python that passes these asserts, which see its names. Any other test code runs too."""
+    """The draft is Python that passes these asserts.
+
+    Args:
+        code: Test code, as a string or a list of strings. It sees the names that the draft defines.
+        timeout: Seconds for all the tests together.
+        sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+
+    Example:
+        checks.asserts(["assert add(1, 2) == 3", "assert add(-1, 1) == 0"])
+    """
     pieces = [code] if isinstance(code, str) else code
     if not isinstance(pieces, Sequence) or not all(isinstance(piece, str) for piece in pieces):
         raise ValueError(f"asserts takes test code as a string or a list of strings, not {code!r}.")

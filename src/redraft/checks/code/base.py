@@ -35,7 +35,7 @@ class CodeCheck(Check):
 
     @abstractmethod
     def examine(self, draft: str) -> Verdict:
-        """Blocks until the draft has been run."""
+        """Runs the check on the draft. It blocks, so `verdict` calls it in a thread."""
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return await cancellable(lambda: self.examine(draft))

@@ -1,4 +1,4 @@
-"""Holds a draft to any program that exits with 0 when it is content."""
+"""The check that runs any program on a draft, and reads its exit code."""
 
 import os
 import re
@@ -35,7 +35,18 @@ def command(
     *,
     suffix: str | None = None,
 ) -> Check:
-    """The program exits with 0, given the draft as `{file}`, which is named `solution` plus `suffix`."""
+    """A program exits with 0 on the draft. Otherwise its output is the problem.
+
+    Args:
+        argv: The command, as a list or as a string that is split into words. No shell runs it.
+            `{file}` stands for the draft's file.
+        timeout: Seconds that the command may take.
+        sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+        suffix: The ending of the draft's file name, such as ".c". By default it is guessed from the program.
+
+    Example:
+        checks.command("gcc -Wall -Werror -c {file}")
+    """
     words = _words(argv)
     if not any("{file}" in word for word in words[1:]):
         raise ValueError("The command never sees the draft. Put {file} where its path goes: 'gcc -c {file}'.")

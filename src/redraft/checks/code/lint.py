@@ -1,4 +1,4 @@
-"""Holds Python code to ruff, with the user's own settings."""
+"""The check that runs ruff on Python code, with the user's own settings."""
 
 import json
 import tomllib
@@ -18,7 +18,15 @@ from redraft.sandbox.running import scratch_folder
 
 @builtin
 def lint(timeout: float = 60, sandbox: Choice = "auto") -> Check:
-    """The draft is Python in which ruff finds nothing, under the settings of the working folder."""
+    """The draft is Python in which ruff finds nothing, under the settings of the working folder.
+
+    Args:
+        timeout: Seconds that ruff may take.
+        sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+
+    Example:
+        Loop(model, [checks.asserts("assert add(1, 2) == 3"), checks.lint()])
+    """
     return Lint(timeout, sandbox)
 
 

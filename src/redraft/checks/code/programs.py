@@ -65,7 +65,7 @@ def find_program(name: str) -> str:
 
 
 def _behind_launcher(program: Path) -> str:
-    """A version manager's stand-in needs the user's home and variables, so ask it for the real program."""
+    """A version manager's shim needs the user's home and variables, so ask it for the real program."""
     manager = None
     if program.parent.name == "shims":
         manager = shutil.which(program.parent.parent.name.lstrip("."))  # pyenv, rbenv, asdf, mise

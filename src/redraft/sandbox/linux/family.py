@@ -46,7 +46,7 @@ class Family:
                     _kill(task)
 
     def has_more_tasks_than(self, limit: int) -> bool:
-        """One that has ended holds its id until its parent waits for it, and the machine has only so many."""
+        """Zombies count too, since each holds a process id until its parent waits for it."""
         if len(self.tasks) + len(self._ended) > limit:
             self._ended = {task for task in self._ended if _number(task, "status", "PPid:") in self.tasks}
         return len(self.tasks) + len(self._ended) > limit

@@ -1,4 +1,4 @@
-"""Holds a Python module to the user's pytest tests."""
+"""Runs the user's pytest tests with the draft in the place of one module."""
 
 import keyword
 import os
@@ -21,7 +21,18 @@ from redraft.sandbox.choice import Choice
 def pytest(
     path: str | os.PathLike[str], module: str = "solution", timeout: float = 60, sandbox: Choice = "auto"
 ) -> Check:
-    """The draft is the module that the tests in this file or folder import, and it passes them."""
+    """The draft is a Python module that passes your pytest tests.
+
+    Args:
+        path: A test file, a folder of tests, or one test as "file.py::test_name".
+        module: The name under which the tests import the draft. If they never import "solution", it is
+            worked out from their imports.
+        timeout: Seconds for all the tests together.
+        sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+
+    Example:
+        checks.pytest("tests/test_slug.py", module="app.slug")
+    """
     if not isinstance(path, str | os.PathLike) or not str(path):
         raise ValueError(f"pytest takes the path of a test file or a folder, not {path!r}.")
     if not isinstance(module, str) or module.endswith(".py") or not all(map(_is_name, module.split("."))):

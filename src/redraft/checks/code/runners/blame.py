@@ -26,7 +26,7 @@ class Blame:
         )
 
     def is_on_tests(self, error: BaseException, in_a_test: bool) -> bool:
-        """Inside a test the doubt goes against the draft. Outside, only what depends on the draft does."""
+        """Whether the tests are at fault. Inside a test, an unclear error counts as the draft's."""
         if self.came_through_draft(error):
             return False
         if isinstance(error, ImportError):
@@ -51,7 +51,7 @@ class Blame:
         return tainted
 
     def _failing_statements(self, error: BaseException) -> Iterator[ast.stmt]:
-        """With those before them in the same function, which may have had the draft set the scene."""
+        """Also the earlier statements of the same function, which may have called the draft."""
         for frame, line in frames(error):
             if self._is_users(file := frame.f_code.co_filename):
                 begun = [node for node in _statements(file) if _first_line(node) <= line]

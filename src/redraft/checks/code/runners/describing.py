@@ -1,4 +1,4 @@
-"""Puts values and exceptions into few words."""
+"""Short descriptions of values and exceptions, for problems."""
 
 import linecache
 import os
@@ -23,7 +23,7 @@ def show(value: object) -> str:
 
 
 def first_difference(left: object, right: object) -> str:
-    """Where two values part, if they are too long to be shown whole."""
+    """Where two values first differ, if they are too long to be shown whole."""
     if not (isinstance(left, Sequence) and isinstance(right, Sequence)) or " ... " not in show(left):
         return ""
     for index, (one, other) in enumerate(zip(left, right, strict=False)):
@@ -33,7 +33,7 @@ def first_difference(left: object, right: object) -> str:
 
 
 def variables(names: Iterable[str], frame: FrameType) -> str:
-    """The inputs that a failing statement names without spelling them out."""
+    """The values of the variables that a failing statement uses."""
     known = {**frame.f_globals, **frame.f_locals}
     values = {name: known[name] for name in names if name in known and name != "self"}
     data = [name for name, value in values.items() if not (callable(value) or isinstance(value, ModuleType))]
