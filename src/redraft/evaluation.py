@@ -20,7 +20,17 @@ from redraft.models.resolve import Worker, as_responder
 def evaluate(
     draft: str, checks: CheckLike | Iterable[CheckLike], task: str = "", judge: Worker | None = None
 ) -> Attempt:
-    """Check one text, with no loop. Sentences need a `judge`."""
+    """Checks one text, with no loop, and returns it with its verdicts.
+
+    Args:
+        draft: The text. Where a check takes JSON, SQL or code, that is first taken out of any chat and fences.
+        checks: As for `Loop`.
+        task: What the text was written for.
+        judge: The model that judges plain sentences.
+
+    Example:
+        assert evaluate("Ships on Friday.", checks.contains("Friday")).passed
+    """
     return run_blocking(aevaluate(draft, checks, task, judge))
 
 

@@ -26,7 +26,36 @@ from redraft.runs.driver import Setup, drive
 
 
 class Loop:
-    """Drafts, checks, and tries again. Immutable, and safe to share between threads and tasks."""
+    """Has a model draft, checks the draft, and tries again. Immutable, and safe to share between threads and tasks.
+
+    Args:
+        worker: Who writes: a name such as "openai:gpt-5.4-mini" or "local", a `Model`, a function of the prompt,
+            another library's agent, or another `Loop`.
+        checks: What a draft must pass: built-ins from `redraft.checks`, functions of the draft, and plain
+            sentences, which a model judges. With none, the model critiques its own draft.
+        judge: Who judges the sentences. By default, the worker.
+        reviser: Who writes the drafts that follow feedback: a model, or a function of `(draft, problems)`.
+        instructions: The system prompt.
+        tools: Typed functions that the worker may call.
+        strategy: How the next draft is asked for: "adaptive", "revise", "resample" or "reflexion".
+        max_attempts: The most drafts.
+        min_attempts: The fewest drafts, even after a pass.
+        patience: Stop after this many attempts with no gain.
+        memory_window: How many recent reflections the worker is shown.
+        budget: Caps on dollars, tokens, calls and seconds.
+        prompts: Texts or paths to use in place of our prompts, by name, as in {"revise": "..."}.
+        journal: A SQLite file that records each step, so that a run resumes without paying twice.
+        lessons: The name of a scope of lessons, which runs learn and later runs are shown.
+        on_event: A function that is given each `Event`.
+        max_tool_calls: The most tool calls for one draft.
+        planning: Whether one call makes a plan before the first draft.
+        reflection_style: For "reflexion": "self-critique", "error-focused", "comparative" or "incremental".
+
+    Example:
+        loop = Loop("openai:gpt-5.4-mini", [checks.words(max=150), "Names a concrete next step"])
+        result = loop.run("Write the summary of today's outage.")
+        print(result.output, result.passed, result.usage.cost)
+    """
 
     _setup: Setup
 
@@ -87,12 +116,24 @@ class Loop:
         object.__setattr__(self, "_setup", Setup(job, given, judge is not None, path, lessons, on_event))
 
     def run(self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None) -> Result:
-        """Not passing is a result. Raises `ValueError` for misuse, and `ModelError` if there is no draft at all."""
+        """Returns the best draft that was checked, whether or not it passed.
+
+        Args:
+            task: What to write.
+            history: A chat's earlier messages, each {"role": ..., "content": ...}.
+            draft: Your own text, which is checked as the first attempt, at no cost.
+            run_id: A name for the run. With a journal, the same name goes on where the run stopped.
+
+        Raises:
+            ValueError: For misuse, before any call.
+            ModelError: If the model fails before there is any draft.
+        """
         return run_blocking(self.arun(task, history=history, draft=draft, run_id=run_id))
 
     async def arun(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
     ) -> Result:
+        """`run`, for async code."""
         return await drive(self._setup, as_input(task, history, draft), run_id)
 
     def stream(
@@ -104,6 +145,7 @@ class Loop:
     def astream(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
     ) -> AsyncIterator[Event]:
+        """`stream`, for async code."""
         start = as_input(task, history, draft)
         return stream_of(lambda send: drive(self._setup, start, run_id, stream_to=send))
 
@@ -116,6 +158,7 @@ class Loop:
     async def astream_output(
         self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
     ) -> AsyncIterator[str]:
+        """`stream_output`, for async code."""
         for chunk in chunks_of((await self.arun(task, history=history, draft=draft, run_id=run_id)).output):
             yield chunk
 

@@ -29,7 +29,7 @@ def not_whole(answer: Answer) -> Verdict:
 async def verdicts_on(
     draft: str, checks: Sequence[Check], run: Run, judge: Responder | None, brief: Brief, prompts: Prompts
 ) -> AsyncIterator[Verdict]:
-    """All the checks of a stage run, so that one revision hears every problem."""
+    """Every check of a stage runs, so that one revision can mend all the problems. A failure ends the later stages."""
     ordered = enumerate(sorted(checks, key=_stage), 1)
     for _, stage in itertools.groupby(ordered, key=lambda pair: _stage(pair[1])):
         failed = False

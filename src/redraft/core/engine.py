@@ -110,7 +110,7 @@ class Engine:
         twin = next((a for a in self._attempts if (a.draft, a.finish) == (attempt.draft, attempt.finish)), None)
         verdicts: list[Verdict] = []
 
-        async def hear(verdict: Verdict) -> None:
+        async def add(verdict: Verdict) -> None:
             verdicts.append(verdict)
             await run.emit("verdict", verdict=verdict)
 
@@ -119,12 +119,12 @@ class Engine:
                 attempt = replace(attempt, repeat=True)
                 verdicts += twin.verdicts
             elif attempt.finish != "whole":
-                await hear(not_whole(answer))
+                await add(not_whole(answer))
             else:
                 async for verdict in verdicts_on(attempt.draft, job.checks, run, job.judge, self._brief, job.prompts):
-                    await hear(verdict)
+                    await add(verdict)
                 if note := self._start.objections.get(attempt.draft):
-                    await hear(Verdict([note], check="reviewer", judged=True))
+                    await add(Verdict([note], check="reviewer", judged=True))
         except OverBudget:
             verdicts.append(Verdict(error="It ran out before this draft was fully checked.", check="budget"))
             raise

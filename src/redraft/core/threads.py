@@ -57,7 +57,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 def _background_loop() -> asyncio.AbstractEventLoop:
     """It lasts as long as the process, so that connections stay open between runs."""
     # A forked child inherits a loop but not its thread. And an async check that calls `run` blocks
-    # the loop that it is on, so it needs the next one.
+    # the loop that it is on, so it needs another.
     running = _running_loop()
     with _background_lock:
         loops = _background.setdefault(os.getpid(), [])

@@ -48,7 +48,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class BatchResources:
-    """What a batch lends to each of its runs."""
+    """What the runs of a batch share."""
 
     ledger: Ledger
     limiter: RateLimiter
@@ -58,7 +58,7 @@ class BatchResources:
 
 @dataclass(frozen=True)
 class OpenRun:
-    """A run that this process alone is driving."""
+    """A run whose lock this process holds."""
 
     setup: Setup
     run: Run

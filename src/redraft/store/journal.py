@@ -91,7 +91,7 @@ def get(database: Database, run_id: str) -> Entry:
 
 @contextmanager
 def driving(database: Database, name: str, what: str = "Run") -> Iterator[None]:
-    """Holds the sole right to a run."""
+    """Holds the run's lock, so that no other process or task works on it."""
     if not database.locks.take(name):
         raise RunBusy(f"{what} {name} is already running in another process or task. Wait for it, or stop it.")
     try:
@@ -104,7 +104,7 @@ def driving(database: Database, name: str, what: str = "Run") -> Iterator[None]:
 def claim(
     path: Path, run_id: str, task: str, model: str, identity: Mapping[str, str], origin: Origin
 ) -> Iterator[Entry]:
-    """Starts the run or takes it up again, and refuses if it has become another run."""
+    """Starts or resumes the run under its lock. Raises `ValueError` if what defines it has changed."""
     with opened(path) as database, driving(database, run_id):
         command = json.dumps(origin.command) if origin.command else None
         if entry := find(database, run_id):

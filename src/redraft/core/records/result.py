@@ -13,20 +13,42 @@ UNFINISHED = frozenset({"check_error", "model_error", "over_budget"})
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """How a run ended: its best draft, every attempt, and what they cost.
+
+    Attributes:
+        output: The best draft that was checked.
+        passed: Whether it passed every check.
+        problems: What the checks still find wrong with it.
+        value: The parsed draft, where a schema check passed.
+        status: "passed", "exhausted", "stalled", "over_budget", "check_error" or "model_error".
+        message: Why the run stopped, and what to do about it.
+        task: What the run was asked for.
+        run_id: The name by which the run is resumed or shown.
+        best: The attempt that holds the output, or `None` if the run ended before its first draft.
+        attempts: Every draft with its verdicts, in order.
+        usage: Calls, tokens and dollars, in all and by role.
+        max_attempts: The limit on drafts that the run had.
+        plan: The worker's plan, with `planning=True`.
+        lessons: The lessons that the worker was given.
+        learned: The lesson that this run taught.
+        warnings: What you should know besides.
+
+    Example:
+        result = Loop("openai:gpt-5.4-mini", checks.words(max=50)).run("Announce CSV export.")
+        print(result.output if result.passed else result.problems)
+    """
+
     status: str
     message: str
-    """Why the run stopped, and what to do about it."""
     task: str
     run_id: str
     best: Attempt | None = None
-    """`None` only where the run ended before its first draft."""
     attempts: tuple[Attempt, ...] = ()
     usage: Usage = field(default_factory=Usage)
     value: Any = None
     max_attempts: int | None = None
     plan: str | None = None
     lessons: tuple[str, ...] = ()
-    """The lessons that the worker was given."""
     learned: str | None = None
     warnings: tuple[str, ...] = ()
 
