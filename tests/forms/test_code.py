@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from redraft.forms.python import code_in, python_in
+from redraft.forms.code import code_in
+from redraft.forms.python import python_in
 
 CODE = "import re\n\n\ndef f(x):\n    return re.escape(x)"
 OLD = "def f(x):\n    return 'the first try, which is longer than the second one by far'"

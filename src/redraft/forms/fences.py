@@ -1,38 +1,66 @@
-"""Finds the fenced blocks in a reply, as models write them."""
+"""Splits a reply into fenced blocks and the prose between them, as models write them."""
 
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Collection
+from typing import NamedTuple
 
-# A fence may open at the end of a line of chat, and may close at the end of a line of code.
-_OPENING = re.compile(r"(?P<before>[^`]*?)(?P<fence>`{3,}|^\s*~{3,})[ \t]*(?P<language>[\w+#.-]*)[^`]*")
+LINE = re.compile(r".*")
+PYTHON_LINE = re.compile(
+    r"""(?:[^\n"'#]+|#.*|("{3}|'{3})(?:\\[\s\S]|(?!\1)[\s\S])*+\1?|(["'])(?:\\.|(?!\2).)*+\2?)*+"""
+)
+"""A line, or several where a string goes on over them."""
+PYTHON_TAGS = ("python", "python3", "py", "py3")
+PAGE_TAGS = ("markdown", "md")
+
+# A fence opens a line, or ends a line of chat.
+_OPENING = re.compile(
+    r"^(?P<indent>[ \t]*+)(?:(?=```|~~~)|(?![#>*/-])[^`\n]++(?=`{3,}+[\w+#.-]*+[ \t]*+$))"
+    r"(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>(?P<language>[\w+#.-]*+)[^`\n]*+)(?<![{\[])$\n?",
+    re.MULTILINE,
+)
+_FENCE = re.compile(r"^(?P<indent>[ \t]*+)(?P<fence>`{3,}+|~{3,}+)(?P<label>[^`\n]*+)$", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Block:
-    language: str
+class Block(NamedTuple):
+    language: str | None
+    """None where there is no fence."""
     text: str
+    lead: str = ""
+    """The prose that comes before it."""
+    info: str = ""
+    """All that follows the opening fence on its line, such as `python title=a.py`."""
 
 
 def fenced_blocks(reply: str) -> list[Block]:
-    """Every fenced block, in order. One that is never closed runs to the end."""
-    blocks = []
-    lines = iter(reply.replace("\r\n", "\n").split("\n"))
-    for line in lines:
-        if not ("```" in line or "~~~" in line) or not (opening := _OPENING.fullmatch(line)):
-            continue
-        fence = opening["fence"].strip()
-        indent = len(line) - len(line.lstrip())
-        body = []
-        for inner in lines:
-            stripped = inner.strip()
-            nested = len(inner) - len(inner.lstrip()) > indent + 3
-            if stripped.startswith(fence) and not stripped.strip(fence[0]) and not nested:
-                break
-            if stripped.endswith(fence) and inner.count(fence[0] * 3) == 1 and stripped.strip(fence[0]):
-                body.append(inner.rstrip().rstrip(fence[0]))
-                break
-            body.append(inner)
-        text = "\n".join(body)
-        blocks.append(Block(opening["language"].lower(), (textwrap.dedent(text) if indent else text).strip("\n")))
-    return [block for block in blocks if block.text.strip()]
+    return [block for block in split(reply) if block.language is not None]
+
+
+def split(reply: str, pages: Collection[str] = PAGE_TAGS) -> list[Block]:
+    """The prose and the blocks, in order. A block whose language is in `pages` may hold unlabelled blocks."""
+    reply = reply.replace("\r\n", "\n")
+    blocks, position = [], 0
+    while opening := _OPENING.search(reply, position):
+        prose, language = reply[position : opening.start("fence")], opening["language"].lower()
+        end, position = _closing(opening, PYTHON_LINE if language in (*PYTHON_TAGS, "") else LINE, language in pages)
+        text = reply[opening.end() : end]
+        text = textwrap.dedent(text) if opening["indent"] else text
+        blocks += [Block(None, prose), Block(language, text.strip("\n"), prose, opening["info"].strip())]
+    return [block for block in (*blocks, Block(None, reply[position:])) if block.text.strip()]
+
+
+def _closing(opening: re.Match[str], lines: re.Pattern[str], is_page: bool) -> tuple[int, int]:
+    """Where the block's text ends, and where its closing fence does. With none, it runs to the end."""
+    reply, fence, position, depth = opening.string, opening["fence"], opening.end(), 0
+    while position < len(reply) and (line := lines.match(reply, position)):
+        inner, text = _FENCE.fullmatch(line[0]), line[0].rstrip()
+        if inner and inner["fence"].startswith(fence) and len(inner["indent"]) < len(opening["indent"]) + 4:
+            following = _FENCE.search(reply, line.end()) if is_page and not depth else None
+            opens = inner["label"].strip() or (following and not following["label"].strip() and fence == "```")
+            depth += 1 if opens else -1
+            if depth < 0:
+                return position, line.end()
+        elif not is_page and text.endswith(fence) and text.count(fence) == 1 and not re.match(r"\s*[#>*/`~]", text):
+            return position + len(text.rstrip(fence[0])), line.end()  # It closes at the end of a line of code.
+        position = line.end() + 1
+    return len(reply), len(reply)
