@@ -1,31 +1,37 @@
 """Plain text, and the reading that every other form starts from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from redraft.core.form import Form
 from redraft.core.records.messages import Reply
 from redraft.core.replies import Answer, Unusable, answer_in, without_thought
 from redraft.core.strategies import Move
+from redraft.forms.edits import apply, blocks_in, refuse_placeholder
 
 
 class TextForm(Form):
     name = "text"
 
     def read(self, reply: Reply, move: Move) -> Answer:
-        answer = answer_in(reply, move.base.draft if move.base else "")
-        return self._extracted(answer.text) if answer.finish == "whole" else answer
+        base = move.base.draft if move.base else ""
+        answer = answer_in(reply, base)
+        if answer.finish != "whole":
+            return answer
+        return _answer(answer.text, (lambda text: self._revised(base, text)) if move.edits else self.extract)
 
     def given(self, text: str) -> Answer:
-        answer = self._extracted(text if self.name == "text" else without_thought(text) or text)
+        answer = _answer(text if self.name == "text" else without_thought(text) or text, self.extract)
         is_alone = answer.text.split() == text.split()
         return answer._replace(text=text) if is_alone else answer
 
-    def _extracted(self, text: str) -> Answer:
-        try:
-            found = self.extract(text)
-        except Unusable as problem:
-            return Answer(text, "unusable", str(problem))
-        return Answer(found if found.strip() else text, "whole" if text.strip() else "empty")
+    def _revised(self, base: str, reply: str) -> str:
+        if edits := blocks_in(reply, base):
+            if not (edited := apply(base, edits)).strip():
+                raise Unusable("The edits leave nothing of the draft.")
+            return edited
+        whole = self.extract(reply)
+        refuse_placeholder(whole, base, reply=reply)
+        return whole
 
     def extract(self, text: str) -> str:
         """The draft without the chat around it. Raises `Unusable` where that would be a guess."""
@@ -34,3 +40,11 @@ class TextForm(Form):
     def joined(self, others: Sequence[Form]) -> Form:
         """The one form for several checks that each have one of this kind."""
         return self
+
+
+def _answer(text: str, draft_in: Callable[[str], str]) -> Answer:
+    try:
+        found = draft_in(text)
+    except Unusable as problem:
+        return Answer(text, "unusable", str(problem))
+    return Answer(found if found.strip() else text, "whole" if text.strip() else "empty")
