@@ -2,22 +2,19 @@
 
 import difflib
 import os
-import tomllib
 import typing
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
-from redraft.documents.text import read_text
 from redraft.settings.batch import BatchFlags
 from redraft.settings.checks import CheckFlags
+from redraft.settings.file import FILE, settings_file
 from redraft.settings.loop import LoopFlags
 
 F = TypeVar("F", CheckFlags, LoopFlags, BatchFlags)
 
-_FILE = "redraft.toml"
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
 _SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
@@ -25,14 +22,6 @@ _SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "
 def with_settings(flags: F) -> F:
     found = _from_file() | _from_environment()
     return replace(flags, **{name: found.get(name) for name, value in asdict(flags).items() if value is None})
-
-
-def settings_file() -> dict[str, Any]:
-    """`redraft.toml` as it is written, with its tables `[models.NAME]` and `[[checks]]`. Empty if there is none."""
-    try:
-        return tomllib.loads(read_text(_FILE)) if Path(_FILE).exists() else {}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{_FILE} is not valid TOML: {error}.") from None
 
 
 def given(flags: CheckFlags) -> dict[str, Any]:
@@ -77,7 +66,7 @@ def _from_file() -> dict[str, Any]:
         del values["checks"]
     if isinstance(values.get("price"), list):
         values["price"] = ",".join(map(str, values["price"]))
-    return parsed(values, _FILE)
+    return parsed(values, FILE)
 
 
 def _as(kind: Any, value: Any, where: str) -> Any:
