@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,7 +29,7 @@ class ScriptedModel(Backend):
     A word counts as one token, and `price` is in dollars for a million.
     """
 
-    takes_tools = True
+    takes_tools = takes_edits = True
 
     def __init__(self, *replies: _Scripted, name: str = "scripted", price: tuple[float, float] = (0, 0)) -> None:
         self.name = name
@@ -40,6 +40,9 @@ class ScriptedModel(Backend):
         self._lock = threading.Lock()
 
     def prepare(self, budget: Budget) -> None:
+        pass
+
+    def check_media(self, attachments: Sequence[Any]) -> None:
         pass
 
     def most_cost(self, input_tokens: int, output_tokens: int) -> float:

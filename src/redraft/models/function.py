@@ -11,6 +11,8 @@ from redraft.core.threads import call
 
 
 class FunctionBackend(Backend):
+    takes_edits = True
+
     def __init__(self, function: Callable[[str], Any]) -> None:
         self.function = function
         self.name = f"{name_of(function)}()"

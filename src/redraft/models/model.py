@@ -1,16 +1,35 @@
 """`Model`: a model's name with its settings."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from redraft.core.limits import require_count
 from redraft.core.steps.budget import require_amount
 
+_THINKING = ("off", "low", "medium", "high")
+
 
 @dataclass(frozen=True)
 class Model:
-    """`name` is `provider:model` or `local`. With a `base_url`, a bare name means an OpenAI-compatible server."""
+    """A model with its settings, as a worker or a judge.
+
+    Args:
+        name: `provider:model`, or `local`. With a `base_url`, a bare name means an OpenAI-compatible server.
+        base_url: The server's address. By default the provider's own, or the one in its environment variable.
+        api_key: By default, the one in the provider's environment variable.
+        temperature: Not sent unless it is given.
+        seed: For the first attempt. Each later one adds 1.
+        max_tokens: The longest reply, its reasoning included. A budget sets it if you do not.
+        timeout: Seconds of silence before a call is given up: 600, or more for the embedded model.
+        price: Dollars for a million input tokens, and for a million output tokens. By default, the listed price.
+        thinking: How much to reason: "off", "low", "medium" or "high". By default, the provider decides.
+        settings: Any other settings, in Pydantic AI's names. They are sent as given.
+
+    Example:
+        Model("openai:gpt-5.4-mini", thinking="low", settings={"service_tier": "flex"})
+    """
 
     name: str
     _: KW_ONLY
@@ -20,9 +39,9 @@ class Model:
     seed: int | None = None
     max_tokens: int | None = None
     timeout: float | None = None
-    """Seconds of silence before a call is given up: 120, or more for the embedded model."""
     price: tuple[float, float] | None = None
-    """Dollars for a million input tokens, and for a million output tokens."""
+    thinking: str | None = None
+    settings: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)  # Headers can hold a key.
 
     def __post_init__(self) -> None:
         self._check_name()
@@ -36,6 +55,10 @@ class Model:
             require_amount("timeout", self.timeout)
             if not self.timeout:
                 raise ValueError("timeout must be over 0 seconds.")
+        if self.thinking is not None and self.thinking not in _THINKING:
+            raise ValueError(f"thinking must be one of {', '.join(_THINKING)}, not {self.thinking!r}.")
+        if self.settings is not None and not isinstance(self.settings, Mapping):
+            raise ValueError('settings must be a dict in Pydantic AI\'s names, such as {"top_p": 0.9}.')
         if self.price is not None:
             if not isinstance(self.price, tuple | list) or len(self.price) != 2:
                 raise ValueError("price must be (input, output), in dollars for a million tokens.")

@@ -25,6 +25,7 @@ class ProviderBackend(Backend):
         self.name = model.name
         self.max_tokens = model.max_tokens
         self._provider, self._name_there = split_name(model.name)
+        self.takes_edits = self._provider != "local"
         if self._provider == "local":
             local.check(model.name)
 

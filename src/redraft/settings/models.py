@@ -20,6 +20,7 @@ class ModelFlags:
     max_tokens: Annotated[int | None, _model(help="The longest reply.")] = None
     temperature: Annotated[float | None, _model(help="The worker's temperature.")] = None
     seed: Annotated[int | None, _model(help="A seed for sampling, where the model takes one.")] = None
+    thinking: Annotated[str | None, _model(help="How much to reason: off, low, medium or high.")] = None
     timeout: Annotated[float | None, _model(help="Seconds of silence before a call is given up (120).")] = None
     price: Annotated[str | None, _model(help="IN,OUT in dollars for a million tokens.")] = None
 
@@ -35,19 +36,23 @@ def worker_from(flags: ModelFlags) -> Model:
         max_tokens=flags.max_tokens,
         timeout=flags.timeout,
         price=_price(flags.price),
+        thinking=flags.thinking,
     )
 
 
-def judge_from(flags: ModelFlags) -> Model | None:
-    if flags.judge_model is None:
-        return None
+def model_from(name: str, flags: ModelFlags) -> Model:
+    """Another model than --model, with the same settings where they apply to it."""
     if flags.model is None:
-        return replace(worker_from(replace(flags, model=flags.judge_model)), temperature=None)
+        return worker_from(replace(flags, model=name))
     worker = worker_from(flags)
     # An address and a price given for one provider say nothing about another.
-    same_provider = split_name(flags.judge_model)[0] == split_name(worker.name)[0]
+    same_provider = split_name(name)[0] == split_name(worker.name)[0]
     base_url, price = (worker.base_url, worker.price) if same_provider else (None, None)
-    return replace(worker, name=flags.judge_model, base_url=base_url, price=price, temperature=None)
+    return replace(worker, name=name, base_url=base_url, price=price)
+
+
+def judge_from(flags: ModelFlags) -> Model | None:
+    return None if flags.judge_model is None else model_from(flags.judge_model, replace(flags, temperature=None))
 
 
 def _price(text: str | None) -> tuple[float, float] | None:

@@ -31,6 +31,7 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    reasoning_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Message:
     """On an assistant's message that called tools."""
     answers: ToolCall | None = None
     """On a tool's message."""
+    media: tuple[Any, ...] = ()
+    """On a user's message: the attachments with no text, which go to the model as they are."""
 
 
 @dataclass(frozen=True)

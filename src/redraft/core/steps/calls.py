@@ -3,6 +3,7 @@
 import asyncio
 import random
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ class Responder(ABC):
 
     name: str
     takes_tools: bool = False
+    takes_edits: bool = False
+    """Whether it can be asked for edits to a draft, in place of a whole new one."""
 
     @abstractmethod
     async def respond(self, run: Run, key: str, role: str, request: Request, *, live: bool = False) -> Reply:
@@ -31,6 +34,13 @@ class Responder(ABC):
     @abstractmethod
     def prepare(self, budget: Budget) -> None:
         """Raise before any call if this cannot work, or cannot be held to the budget."""
+
+    def check_media(self, attachments: Sequence[Any]) -> None:
+        """Raise before any call if it cannot be shown those attachments that have no text."""
+        if unread := next((each for each in attachments if each.text is None), None):
+            raise ValueError(
+                f"{self.name} takes only text, and {unread.name} has none. Use a model that reads images and PDFs."
+            )
 
     def plain(self) -> "Responder":
         """The underlying model, without any nested loop or agent. It writes reflections, plans and verdicts."""
@@ -112,7 +122,7 @@ class Backend(Responder):
                 charge = Spend(reply.cost or 0.0, tokens, 1)
             return StepResult(
                 _stored(reply),
-                Usage(1, reply.input_tokens, reply.output_tokens, reply.cost),
+                Usage(1, reply.input_tokens, reply.output_tokens, reply.cost, reasoning_tokens=reply.reasoning_tokens),
                 charge,
                 hold_key,
             )
