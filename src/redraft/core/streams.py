@@ -1,6 +1,7 @@
 """Turns work that sends items into an iterator of them. The work waits for its reader, and ends with it."""
 
 import asyncio
+import os
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from typing import Any, TypeVar, cast
@@ -40,9 +41,12 @@ def blocking_stream(items: AsyncIterator[T]) -> Iterator[T]:
     async def close() -> None:
         await cast(AsyncGenerator[T], items).aclose()
 
+    owner = os.getpid()
     try:
         while (item := run_blocking(take())) is not _END:
             yield item
+            if os.getpid() != owner:
+                raise ValueError("This stream belongs to the process that forked this one. Start another.")
     finally:
-        if not sys.is_finalizing():  # By then the background thread is gone.
+        if os.getpid() == owner and not sys.is_finalizing():  # By then the background thread is gone.
             run_blocking(close())

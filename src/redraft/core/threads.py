@@ -68,6 +68,16 @@ def _background_loop() -> asyncio.AbstractEventLoop:
         return loops[depth]
 
 
+def _after_fork() -> None:
+    # The parent's loops stay in the table, unused: collecting one would unregister the parent's sockets.
+    global _background_lock
+    _background_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
     while True:
         # asyncio stops a loop when a task raises one of these. It reaches whoever awaits that task all the same.

@@ -43,14 +43,21 @@ def records(entry: Entry) -> list[Record]:
     return [_record(entry, row) for row in rows]
 
 
+def has_acted(entry: Entry) -> bool:
+    """Whether any action of the run was approved, or has begun."""
+    query = "SELECT 1 FROM actions WHERE run = ? AND state NOT IN ('waiting', 'rejected') LIMIT 1"
+    return bool(entry.database.execute(query, [entry.number]))
+
+
 def offer(entry: Entry, position: int, risky: bool, action: str, arguments: Mapping[str, Any]) -> Record:
     """Writes down the payload: the action, the run's output and the arguments."""
     assert entry.result
     payload = json.dumps({"action": action, "draft": entry.result.output, "arguments": arguments})
-    insert = "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, 'waiting', 'null', ?7, ?7) RETURNING *"
+    insert = "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, 'waiting', 'null', ?7, ?7)"
     values = [entry.number, position, len(entry.result.attempts), risky, payload, _hash(payload), time.time()]
     with entry.database.transaction():
-        [row] = entry.database.execute(insert, values)
+        number = entry.database.change(insert, values).lastrowid
+        [row] = entry.database.execute("SELECT * FROM actions WHERE number = ?", [number])
         entry.set_status("awaiting_approval" if risky else "running")
     return _record(entry, row)
 

@@ -16,7 +16,7 @@ from redraft.store.locks import RunLocks
 APPLICATION_ID = int.from_bytes(b"rdft")
 _BUSY_SECONDS = 60
 
-_open: dict[tuple[int, str], "Database"] = {}
+_open: dict[str, "Database"] = {}
 _open_lock = threading.RLock()
 
 
@@ -27,48 +27,64 @@ class Database:
         self.path = path
         self.locks = RunLocks(path)
         self.users = 0
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        self.inherited = False
+        self._connection: sqlite3.Connection | None = None
         with self._explaining():
             _create_private(path)
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
             try:
                 self._set_up()
             except BaseException:
-                self._connection.close()
+                self.disconnect()
                 raise
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self._lock, self._explaining():
-            return self._connection.execute(statement, [_storable(value) for value in values]).fetchall()
+        with self.lock, self._explaining():
+            return self._connected().execute(statement, [_storable(value) for value in values]).fetchall()
+
+    def change(self, statement: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        """For `rowcount` and `lastrowid`, since SQLite has RETURNING only from 3.35."""
+        with self.lock, self._explaining():
+            return self._connected().execute(statement, [_storable(value) for value in values])
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
         """Any commit outlives a crash of the process. A `durable` one also outlives a loss of power."""
-        with self._lock:
+        with self.lock:
             if durable:
                 self.execute("PRAGMA synchronous = FULL")
+                self.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync stops at the drive's cache.
             try:
                 self.execute("BEGIN IMMEDIATE")
                 yield
                 self.execute("COMMIT")
             finally:
-                if self._connection.in_transaction:
+                if self._connection and self._connection.in_transaction:
                     self._connection.rollback()
                 if durable:
                     self.execute("PRAGMA synchronous = NORMAL")
+                    self.execute("PRAGMA fullfsync = OFF")
 
-    def close(self) -> None:
-        with self._lock:
-            self._connection.close()
-        self.locks.close()
+    def disconnect(self) -> None:
+        """The next statement connects again."""
+        with self.lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        if self.inherited:
+            raise JournalError(f"This run in {self.path} belongs to the process that forked this one. Start another.")
+        if not self._connection:
+            connection = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._connection, connection.row_factory = connection, sqlite3.Row
+            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
+        return self._connection
 
     def _set_up(self) -> None:
-        self._connection.row_factory = sqlite3.Row
         current = self._version()  # Before any write, so that a file that we refuse is left as it was.
-        self.execute("PRAGMA foreign_keys = ON")
-        self.execute("PRAGMA synchronous = NORMAL")
         if current == len(migrations()):
             return
         if current == 0:
@@ -98,7 +114,7 @@ class Database:
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
+                self._connected().execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
@@ -115,10 +131,10 @@ class Database:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Database]:
-    key = (os.getpid(), os.path.realpath(path))
+    key = os.path.realpath(path)
     with _open_lock:
         if key not in _open:
-            _open[key] = Database(Path(key[1]))
+            _open[key] = Database(Path(key))
         database = _open[key]
         database.users += 1
     try:
@@ -126,8 +142,37 @@ def opened(path: Path) -> Iterator[Database]:
     finally:
         with _open_lock:
             database.users -= 1
-            if not database.users:
-                _open.pop(key).close()
+            if not (database.users or database.inherited):
+                del _open[key]
+                database.disconnect()
+                database.locks.close()
+
+
+def _before_fork() -> None:
+    """A child would inherit SQLite's record of the file's locks without the locks, so no connection may be open."""
+    _open_lock.acquire()
+    for database in _open.values():
+        database.lock.acquire()
+        database.disconnect()
+
+
+def _after_fork_in_parent() -> None:
+    for database in _open.values():
+        database.lock.release()
+    _open_lock.release()
+
+
+def _after_fork_in_child() -> None:
+    for database in _open.values():
+        database.inherited = True
+        database.locks.abandon()
+        database.lock.release()
+    _open.clear()
+    _open_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
 
 
 @cache

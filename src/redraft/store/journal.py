@@ -59,7 +59,10 @@ class Entry:
 
     def write(self, step: Step, releases: str | None) -> None:
         self._unwritten.append(step)
-        if step.kind == "move":  # It matters only once something was done on it, and so shares that commit.
+        if step.kind in (
+            "move",
+            "request",
+        ):  # It matters only once something was done on it, and so shares that commit.
             return
         steps, self._unwritten = self._unwritten, []
         with self.database.transaction() if releases or len(steps) > 1 else nullcontext():
@@ -113,7 +116,7 @@ def claim(
                 update = "UPDATE runs SET identity = ?, command = coalesce(?, command) WHERE number = ?"
                 database.execute(update, [json.dumps(identity), command, entry.number])
         else:
-            insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL, ?) RETURNING *"
+            insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL, ?)"
             values = [
                 run_id,
                 time.time(),
@@ -125,7 +128,8 @@ def claim(
                 origin.position,
                 len(migrations()),
             ]
-            entry = Entry(database, database.execute(insert, values)[0])
+            database.execute(insert, values)
+            entry = get(database, run_id)
         try:
             yield entry
         except ValueError as error:
@@ -155,14 +159,15 @@ def _columns(step: Step) -> list[Any]:
 
 
 def _step(row: sqlite3.Row) -> Step:
-    tokens = row["input_tokens"]
+    tokens, value = row["input_tokens"], json.loads(row["value"])
+    reasoning = value.get("reasoning_tokens", 0) if isinstance(value, dict) else 0
     return Step(
         row["key"],
         row["kind"],
         row["name"],
         row["role"],
-        json.loads(row["value"]),
-        None if tokens is None else Usage(1, tokens, row["output_tokens"], row["cost"]),
+        value,
+        None if tokens is None else Usage(1, tokens, row["output_tokens"], row["cost"], reasoning_tokens=reasoning),
         Spend(row["charged_usd"], row["charged_tokens"], row["charged_calls"]),
         row["seconds"],
         row["clock"],

@@ -28,8 +28,9 @@ class RunLocks:
 
     def release(self, name: str) -> None:
         with self._guard:
-            self._set(name, locked=False)
-            self._held.remove(name)
+            if name in self._held:
+                self._set(name, locked=False)
+                self._held.remove(name)
 
     def is_held(self, name: str) -> bool:
         if free := self.take(name):
@@ -39,6 +40,11 @@ class RunLocks:
     def close(self) -> None:
         if self._file is not None:
             os.close(self._file)
+
+    def abandon(self) -> None:
+        """In a forked child, which holds none of these locks. To close the file later would drop the child's own."""
+        self.close()
+        self._file, self._held, self._guard = None, set(), threading.Lock()
 
     def _set(self, name: str, *, locked: bool) -> bool:
         offset = int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:5])

@@ -78,14 +78,14 @@ class ScopeMemory:
     def _insert(self, database: Database, text: str, run_id: str | None) -> int:
         [(held,)] = database.execute("SELECT count(*) FROM lessons WHERE scope = ?", [self.scope])
         evict = f"""DELETE FROM lessons WHERE NOT by_person
-            AND id = (SELECT id FROM lessons WHERE scope = ? ORDER BY {_BEST_FIRST} LIMIT 1 OFFSET ?) RETURNING id"""
-        if held >= MOST_IN_A_SCOPE and not database.execute(evict, [self.scope, held - 1]):
+            AND id = (SELECT id FROM lessons WHERE scope = ? ORDER BY {_BEST_FIRST} LIMIT 1 OFFSET ?)"""
+        if held >= MOST_IN_A_SCOPE and not database.change(evict, [self.scope, held - 1]).rowcount:
             raise ValueError(
                 f"The scope {self.scope!r} is full: it holds {held} lessons that people added. "
                 "Remove some with `redraft lessons remove`, or use another scope."
             )
-        insert = "INSERT INTO lessons (scope, created, run_id, text, gist) VALUES (?, ?, ?, ?, ?) RETURNING id"
-        return int(database.execute(insert, [self.scope, time.time(), run_id, text, gist_of(text)])[0]["id"])
+        insert = "INSERT INTO lessons (scope, created, run_id, text, gist) VALUES (?, ?, ?, ?, ?)"
+        return database.change(insert, [self.scope, time.time(), run_id, text, gist_of(text)]).lastrowid or 0
 
     def _index(self, database: Database, number: int, task: str) -> None:
         query = "SELECT text, (SELECT tasks FROM lesson_words WHERE rowid = ?1) FROM lessons WHERE id = ?1"
@@ -103,9 +103,7 @@ def _is_better_wording(text: str, by_person: bool, twin: sqlite3.Row) -> bool:
 
 def _is_news(database: Database, lesson: int, role: str, run_id: str) -> bool:
     """A resumed run reports again what it reported before."""
-    return bool(
-        database.execute("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?, ?) RETURNING 1", [lesson, role, run_id])
-    )
+    return bool(database.change("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?, ?)", [lesson, role, run_id]).rowcount)
 
 
 def _one_line(lesson: str) -> str:

@@ -74,10 +74,10 @@ def listed(database: Database, scope: str | None) -> list[Lesson]:
 
 def remove(database: Database, ids: list[int], scope: str | None) -> None:
     """Removes all of them or none."""
-    delete = "DELETE FROM lessons WHERE id = ? AND scope = coalesce(?, scope) RETURNING id"
+    delete = "DELETE FROM lessons WHERE id = ? AND scope = coalesce(?, scope)"
     with database.transaction():
         for number in dict.fromkeys(ids):
-            if not (type(number) is int and 0 < number < 2**63 and database.execute(delete, [number, scope])):
+            if not (type(number) is int and 0 < number < 2**63 and database.change(delete, [number, scope]).rowcount):
                 where = "" if scope is None else f" in the scope {scope!r}"
                 raise ValueError(
                     f"There is no lesson {number!r}{where}, so nothing was removed. "
