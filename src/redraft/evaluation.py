@@ -48,13 +48,15 @@ async def aevaluate(
 
 
 async def attempt_of(
-    draft: str, checks: Sequence[Check], task: str, judge: Responder | None, run: Run, *, as_is: bool = False
+    draft: str, checks: Sequence[Check], task: str | RunInput, judge: Responder | None, run: Run, *, as_is: bool = False
 ) -> Attempt:
     """Unless `as_is`, the text may be a reply, from which the checks' form takes the draft."""
     answer = (TextForm() if as_is else form_for(checks)).given(draft)
     if answer.finish != "whole":
         return Attempt(draft, (not_whole(answer),), finish=answer.finish)
     draft = answer.text
-    brief = brief_for(RunInput(task), checks)
+    given = RunInput(task) if isinstance(task, str) else task
+    checks = [check.for_input(given) for check in checks]
+    brief = brief_for(given, checks)
     verdicts = [verdict async for verdict in verdicts_on(draft, checks, run, judge, brief, Prompts())]
     return Attempt(draft, tuple(verdicts), usage=run.usage())

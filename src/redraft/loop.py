@@ -2,27 +2,33 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from redraft.checks.gather import CheckLike, as_checks, expanded
 from redraft.checks.judged.rubric import SelfCritique
 from redraft.core.job import Job
 from redraft.core.limits import Limits
+from redraft.core.moves import EDITS
 from redraft.core.nesting import InnerLoop
 from redraft.core.records.events import Event
+from redraft.core.records.input import RunInput
 from redraft.core.records.result import Result
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Responder
 from redraft.core.strategies import strategy_named
 from redraft.core.streams import blocking_stream, stream_of
-from redraft.core.threads import run_blocking
+from redraft.core.threads import in_thread, run_blocking
 from redraft.forms.choice import form_for
 from redraft.models.resolve import Worker, as_responder
 from redraft.models.tools import as_tools
-from redraft.runs.arguments import History, PromptSource, as_input, as_prompts, as_reviser
+from redraft.runs.arguments import Attachable, History, PromptSource, as_input, as_prompts, as_reviser, reviser_warnings
 from redraft.runs.driver import Setup, drive
+
+if TYPE_CHECKING:
+    from redraft.projects.project import Project
 
 
 class Loop:
@@ -33,7 +39,7 @@ class Loop:
             another library's agent, or another `Loop`.
         checks: What a draft must pass: built-ins from `redraft.checks`, functions of the draft, and plain
             sentences, which a model judges. With none, the model critiques its own draft.
-        judge: Who judges the sentences. By default, the worker.
+        judge: Who judges the sentences. By default the worker, or the last model of `escalate`.
         reviser: Who writes the drafts that follow feedback: a model, or a function of `(draft, problems)`.
         instructions: The system prompt.
         tools: Typed functions that the worker may call.
@@ -50,6 +56,9 @@ class Loop:
         max_tool_calls: The most tool calls for one draft.
         planning: Whether one call makes a plan before the first draft.
         reflection_style: For "reflexion": "self-critique", "error-focused", "comparative" or "incremental".
+        edits: Whether a revision is asked for as edits: "auto" (from 2,000 characters), "always" or "never".
+        escalate: Stronger models, in order. Each model but the last gets one draft.
+        confirm: A second cheap model. A pass below the last model stands only if its draft passes too, and agrees.
 
     Example:
         loop = Loop("openai:gpt-5.4-mini", [checks.words(max=150), "Names a concrete next step"])
@@ -81,6 +90,9 @@ class Loop:
         max_tool_calls: int = 10,
         planning: bool = False,
         reflection_style: str | None = None,
+        edits: str = "auto",
+        escalate: Worker | Sequence[Worker] = (),
+        confirm: Worker | None = None,
     ) -> None:
         _require(budget, Budget, "budget must be a Budget, as in Budget(usd=0.50).")
         _require(instructions, str, "instructions must be text.")
@@ -92,15 +104,24 @@ class Loop:
             raise ValueError("The name of a lessons scope cannot be empty.")
         if reflection_style is not None and strategy != "reflexion":
             raise ValueError('Only strategy="reflexion" writes reflections, so choose it with a reflection style.')
-        writer = as_responder(worker)
+        if edits not in EDITS:
+            raise ValueError(f"edits is one of {', '.join(EDITS)}, not {edits!r}.")
+        writer, revises = as_responder(worker), as_reviser(reviser)
+        stronger = tuple(
+            map(as_responder, escalate if isinstance(escalate, list | tuple) else filter(None, [escalate]))
+        )
+        if confirm is not None and not stronger:
+            raise ValueError(
+                "confirm needs a stronger model for the passes that it doubts. Give --escalate (escalate=)."
+            )
         given = as_checks(checks) or (SelfCritique(),)
         listed = expanded(given, judge_named=judge is not None)
         job = Job(
             worker=writer,
-            judge=writer.plain() if judge is None else as_responder(judge),
+            judge=(writer, *stronger)[-1].plain() if judge is None else as_responder(judge),
             checks=listed,
             form=form_for(listed),
-            reviser=as_reviser(reviser),
+            reviser=revises,
             instructions=instructions or "",
             tools=as_tools(tools) if tools else (),
             strategy=strategy_named(strategy),
@@ -108,14 +129,27 @@ class Loop:
             budget=budget,
             prompts=as_prompts(prompts, reflection_style),
             planning=planning,
+            edits=edits,
+            escalate=stronger,
+            confirm=None if confirm is None else as_responder(confirm),
+            warnings=reviser_warnings(revises),
         )
-        for model in (job.worker, job.reviser):
-            if job.tools and isinstance(model, Responder) and not model.takes_tools:
+        for model in job.models():
+            if job.tools and not model.takes_tools:
                 raise ValueError(f"{model.name} cannot call tools. Name a model, or leave out tools=.")
         path = None if journal is None else Path(journal).expanduser().absolute()
         object.__setattr__(self, "_setup", Setup(job, given, judge is not None, path, lessons, on_event))
 
-    def run(self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None) -> Result:
+    def run(
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
+    ) -> Result:
         """Returns the best draft that was checked, whether or not it passed.
 
         Args:
@@ -123,43 +157,92 @@ class Loop:
             history: A chat's earlier messages, each {"role": ..., "content": ...}.
             draft: Your own text, which is checked as the first attempt, at no cost.
             run_id: A name for the run. With a journal, the same name goes on where the run stopped.
+            attach: Files that the worker and the judge are given: text, Markdown, HTML, Word, PDF or images.
+            project: A `Project` to revise. The output is then a patch, and an empty task means to make the checks pass.
 
         Raises:
             ValueError: For misuse, before any call.
             ModelError: If the model fails before there is any draft.
         """
-        return run_blocking(self.arun(task, history=history, draft=draft, run_id=run_id))
+        return run_blocking(
+            self.arun(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)
+        )
 
     async def arun(
-        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> Result:
         """`run`, for async code."""
-        return await drive(self._setup, as_input(task, history, draft), run_id)
+
+        def prepare() -> tuple[Setup, RunInput]:
+            return prepared(self._setup, task, history, draft, attach, project)
+
+        return await drive(*(await in_thread(prepare) if attach or project else prepare()), run_id)
 
     def stream(
-        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> Iterator[Event]:
         """Events as they happen; the last holds the result. Closing the stream stops the run."""
-        return blocking_stream(self.astream(task, history=history, draft=draft, run_id=run_id))
+        return blocking_stream(
+            self.astream(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)
+        )
 
     def astream(
-        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> AsyncIterator[Event]:
         """`stream`, for async code."""
-        start = as_input(task, history, draft)
-        return stream_of(lambda send: drive(self._setup, start, run_id, stream_to=send))
+        setup, start = prepared(self._setup, task, history, draft, attach, project)
+        return stream_of(lambda send: drive(setup, start, run_id, stream_to=send))
 
     def stream_output(
-        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> Iterator[str]:
         """The final output alone, in chunks. None comes before the run ends, since any draft may yet lose."""
-        yield from chunks_of(self.run(task, history=history, draft=draft, run_id=run_id).output)
+        yield from chunks_of(
+            self.run(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project).output
+        )
 
     async def astream_output(
-        self, task: str, *, history: History = (), draft: str | None = None, run_id: str | None = None
+        self,
+        task: str,
+        *,
+        history: History = (),
+        draft: str | None = None,
+        run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> AsyncIterator[str]:
         """`stream_output`, for async code."""
-        for chunk in chunks_of((await self.arun(task, history=history, draft=draft, run_id=run_id)).output):
+        for chunk in chunks_of(
+            (await self.arun(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)).output
+        ):
             yield chunk
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -173,6 +256,19 @@ class Loop:
         if self._setup.lessons is not None:
             raise ValueError("A loop inside a loop keeps no lessons of its own. Move lessons= to the outer loop.")
         return InnerLoop(self._setup.job)
+
+
+def prepared(
+    setup: Setup, task: str, history: History, draft: str | None, attach: Attachable, project: "Project | None"
+) -> tuple[Setup, RunInput]:
+    """Reads what a run is given."""
+    given = as_input(task, history, draft, attach, needs_task=project is None)
+    if project is None:
+        return setup, given
+    from redraft.runs.projects import on_project
+
+    job, given = on_project(setup.job, given, project, setup.journal)
+    return replace(setup, job=job), given
 
 
 def chunks_of(text: str) -> list[str]:

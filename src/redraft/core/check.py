@@ -1,11 +1,14 @@
 """The one shape that every check has inside the engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from redraft.core.form import Form
 from redraft.core.judging.asking import Judging
+from redraft.core.records.attachment import Attachment
+from redraft.core.records.input import RunInput
 from redraft.core.records.verdict import Verdict
 from redraft.core.steps.calls import Responder
 
@@ -17,6 +20,13 @@ class CheckContext:
     task: str
     attempt: int
     judging: Judging
+    value: Any = None
+    """The parsed draft, once a schema check has passed it."""
+    row: Mapping[str, Any] | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+    def warn(self, warning: str) -> None:
+        self.judging.run.warn(warning)
 
 
 class Check(ABC):
@@ -37,6 +47,12 @@ class Check(ABC):
     """What a verdict depends on besides `identity`, and may change when a run resumes, such as a timeout."""
     stateful: bool = False
     """Whether the same draft may get another verdict the next time, so that a repeat is checked again."""
+    rerun: bool = False
+    """It runs the user's own code, which may read anything. So it runs again whenever a stored run is repeated."""
+    gate: bool = False
+    """It runs first, and another check's crash on a draft that it refused does not count."""
+    notes: tuple[str, ...] = ()
+    """Warnings for the result."""
     judge: Responder | None = None
     """A judge of its own, in place of the loop's."""
     recipe: Any = None
@@ -59,6 +75,18 @@ class Check(ABC):
 
     def prepare(self) -> None:  # noqa: B027 - most checks need nothing
         """Raise `ValueError` if the check cannot work here. Called before a run's first call; keep it cheap."""
+
+    def for_input(self, given: RunInput) -> "Check":
+        """The check as it applies to one run, such as with the passages that suit its task."""
+        return self
+
+    def for_project(self, project: Any) -> "Check":
+        """The check as it applies to a patch of this project."""
+        return self
+
+    def evidence(self, draft: str) -> str | None:
+        """The sources that a judge of this draft is shown, if not all of `sources`."""
+        return None
 
     def parts(self, judge_named: bool) -> "tuple[Check, ...]":
         """The checks that this one stands for, given whether the loop names a judge."""

@@ -12,6 +12,7 @@ from redraft.core.prompts.brief import Brief, Prompts
 from redraft.core.records.attempt import Finish
 from redraft.core.records.verdict import Verdict, verdict_from
 from redraft.core.replies import Answer
+from redraft.core.secrets import masked
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, StepResult
 
@@ -30,18 +31,37 @@ async def verdicts_on(
     draft: str, checks: Sequence[Check], run: Run, judge: Responder | None, brief: Brief, prompts: Prompts
 ) -> AsyncIterator[Verdict]:
     """Every check of a stage runs, so that one revision can mend all the problems. A failure ends the later stages."""
-    ordered = enumerate(sorted(checks, key=_stage), 1)
-    for _, stage in itertools.groupby(ordered, key=lambda pair: _stage(pair[1])):
+    value, refused = None, False
+    for (_, judged), stage in itertools.groupby(enumerate(sorted(checks, key=_stage), 1), lambda pair: _stage(pair[1])):
         failed = False
-        for place, check in stage:
-            # An error is never replayed.
-            key = run.first_key(verdict_key(place, check, draft), usable=lambda step: step.value["error"] is None)
-            judging = Judging(run.under(key), check.judge or judge, brief, prompts)
-            verdict = await _verdict(check, draft, run, key, CheckContext(brief.task, run.number, judging))
+        shown = replace(brief, sources=_evidence(draft, checks)) if judged else brief
+        for place, check in sorted(stage, key=lambda pair: not pair[1].gate):
+            key = _key(run, place, check, draft)
+            judging = Judging(run.under(key), check.judge or judge, shown, prompts)
+            context = CheckContext(brief.task, run.number, judging, value, brief.row, brief.attachments)
+            verdict = await _verdict(check, draft, run, key, context)
             failed |= not verdict.passed
-            yield verdict
+            if not (refused and verdict.error):
+                yield verdict
+            if check.gate and verdict.passed and value is None:
+                value = check.value(draft)
+            refused |= check.gate and bool(verdict.problems)
         if failed:
             return
+
+
+def _evidence(draft: str, checks: Sequence[Check]) -> tuple[str, ...]:
+    shown = (check.sources if (cited := check.evidence(draft)) is None else cited for check in checks)
+    return tuple(dict.fromkeys(filter(None, shown)))
+
+
+def _key(run: Run, place: int, check: Check, draft: str) -> str:
+    stem = verdict_key(place, check, draft)
+    if check.judged:  # Its verdict was paid for, and stands if another check has been added or removed since.
+        fingerprint = stem.rpartition("-")[2]
+        keys = (key.removeprefix(run.prefix) for key in run.steps if key.startswith(run.prefix))
+        stem = next((key for key in keys if key.endswith(fingerprint) and "/" not in key), stem)
+    return run.first_key(stem, usable=lambda step: step.value["error"] is None)  # An error is never replayed.
 
 
 def _stage(check: Check) -> tuple[bool, bool]:
@@ -58,6 +78,9 @@ async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckC
             verdict = Verdict(error=str(error))
         except (Exception, SystemExit) as error:
             verdict = Verdict(error=describe(error))
+        if not verdict.passed:
+            problems = list(map(masked, verdict.problems))
+            verdict = replace(verdict, problems=problems, error=verdict.error and masked(verdict.error))
         return StepResult(replace(verdict, check=check.name, judged=check.judged).to_dict())
 
     return verdict_from(await run.step(key, work, kind="check", name=check.name))

@@ -1,15 +1,19 @@
 """The loop: write, check, and go on until there is a reason to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from redraft.core import learning
 from redraft.core.checking import not_whole, verdicts_on
+from redraft.core.confirming import confirmation
 from redraft.core.errors import ModelError, OverBudget
+from redraft.core.form import Agreement
+from redraft.core.identity import name_of
 from redraft.core.job import Job, RunInput, brief_for
 from redraft.core.limits import Stop, passing, reason_to_stop
 from redraft.core.moves import journaled, next_move
+from redraft.core.overlap import kept_share
 from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.messages import Request
 from redraft.core.records.result import UNFINISHED, Result
@@ -34,6 +38,8 @@ class Engine:
         self._run = run
         self._memory = memory
         self._kept = kept
+        self._rung = 0
+        self._remarks: dict[int, str] = {}
         self._brief = brief_for(start, job.checks, job.instructions)
         self._attempts: list[Attempt] = []
 
@@ -41,7 +47,7 @@ class Engine:
         """Raises `ModelError` only where the model failed before there was any draft."""
         try:
             await self._get_ready()
-            while not (stop := reason_to_stop(self._attempts, self._job.limits)):
+            while not (stop := self._reason_to_stop()):
                 await self._attempt()
         except OverBudget as error:
             stop = Stop("over_budget", str(error))
@@ -52,6 +58,8 @@ class Engine:
         return await self._conclude(stop)
 
     async def _get_ready(self) -> None:
+        for warning in self._job.warnings:
+            self._run.warn(warning)
         if self._memory:
             lessons = await learning.recall(self._memory, self._run, self._start.task)
             self._brief = replace(self._brief, lessons=lessons)
@@ -60,25 +68,56 @@ class Engine:
             plan = answer_in(await self._job.worker.plain().respond(self._run, "plan", "planner", request))
             self._brief = replace(self._brief, plan=plan.text.strip() if plan.finish != "refused" else "")
 
+    def _reason_to_stop(self) -> Stop | None:
+        untried = bool(self._job.escalate) and self._rung <= len(self._job.escalate)
+        return reason_to_stop(self._attempts, self._job.limits, may_stall=not untried)
+
     async def _attempt(self) -> None:
         number = len(self._attempts) + 1
         run = self._run.under(str(number), number=number)
         with run.tracer.span("attempt", str(number)) as finish:
-            move = journaled(next_move(self._job, self._attempts), run, self._attempts)
-            if move.reflect:
-                await self._reflect(run)
-            answer = await self._write(run, move)
+            if self._start.draft is not None and number == 1:
+                move, model, answer = Move(), None, self._job.form.given(self._start.draft)
+            else:
+                move, answer = await self._write_or_escalate(run)
+                model = _name_of(self._job.writer_of(move), run)
             if number <= len(self._kept) and (kept := self._kept[number - 1]).finish == "whole":
                 answer = Answer(kept.draft)
+            if move.edits and answer.finish == "whole" and run.streaming:
+                await run.emit("text", text=answer.text)
             await run.emit("draft", text=answer.text)
-            await self._check(run, move, answer)
+            base = move.base.number if move.base else None
+            await self._check(
+                run, Attempt(answer.text, number=number, base=base, finish=answer.finish, model=model), answer
+            )
+            if model and self._attempts[-1].passed and self._rung <= len(self._job.escalate):
+                await self._confirm(run)
             finish(self._attempts[-1])
         await run.emit("attempt", attempt=self._attempts[-1])
 
-    async def _reflect(self, run: Run) -> None:
-        last, job = self._attempts[-1], self._job
-        request = Request(await job.prompts.reflect(run, self._brief, last, self._notes()), sample=last.number)
-        answer = answer_in(await job.worker.plain().respond(run, "reflect", "reflection", request))
+    async def _write_or_escalate(self, run: Run) -> tuple[Move, Answer]:
+        ladder = list(self._job.ladder)
+        while True:
+            move = journaled(next_move(self._job, self._attempts, self._rung, run.first_format), run, self._attempts)
+            self._rung = ladder.index(move.writer) + 1 if move.writer in ladder else len(ladder)
+            try:
+                if move.reflect:
+                    await self._reflect(run, self._job.ladder[ladder[self._rung - 1]])
+                return move, await self._write(run, move)
+            except ModelError as error:
+                if self._rung == len(ladder):
+                    raise
+                run.warn(f"The task went up the ladder, since a model failed. {error}")
+                await run.emit("retry", text=f"{error} The next model takes over.")
+                for key in [
+                    key for key, step in run.steps.items() if key.startswith(run.prefix) and step.kind != "hold"
+                ]:
+                    run.retire(key)
+
+    async def _reflect(self, run: Run, model: Responder) -> None:
+        last = self._attempts[-1]
+        request = Request(await self._job.prompts.reflect(run, self._brief, last, self._notes()), sample=last.number)
+        answer = answer_in(await model.plain().respond(run, "reflect", "reflection", request))
         note = "" if answer.finish == "refused" else answer.text.strip()
         self._attempts[-1] = replace(last, reflection=note or None)
         await replace(run, number=last.number).emit("reflection", text=note)
@@ -88,25 +127,21 @@ class Engine:
         return notes[-self._job.limits.memory_window :]
 
     async def _write(self, run: Run, move: Move) -> Answer:
-        job = self._job
-        if self._start.draft is not None and not self._attempts:
-            return job.form.given(self._start.draft)
-        writer = job.reviser if move.writer == "reviser" else job.worker
+        job, writer = self._job, self._job.writer_of(move)
         if not isinstance(writer, Responder):
-            assert writer and move.base
+            assert move.base
             return job.form.read(await revise_by_function(writer, run, move.base), move)
+        role = "reviser" if move.writer == "reviser" else "worker"
         request = job.request(self._brief, move, self._notes(), sample=run.number - 1)
-        reply = await writer.respond(run, "draft-1", move.writer, request, live=True)
-        reply, results = await answer_after_tools(writer, move.writer, run, request, reply, job.limits.max_tool_calls)
+        writing = replace(run, streaming=False) if move.edits else run  # Listeners get drafts, and never edits.
+        reply = await writer.respond(writing, "draft-1", role, request, live=True)
+        reply, results = await answer_after_tools(writer, role, writing, request, reply, job.limits.max_tool_calls)
         self._brief = self._brief.with_tool_results(results)
         return job.form.read(reply, move)
 
-    async def _check(self, run: Run, move: Move, answer: Answer) -> None:
+    async def _check(self, run: Run, attempt: Attempt, answer: Answer) -> None:
         """Adds the attempt to the run, even if the budget ends before its last verdict."""
         job = self._job
-        attempt = Attempt(
-            answer.text, number=run.number, base=move.base.number if move.base else None, finish=answer.finish
-        )
         twin = next((a for a in self._attempts if (a.draft, a.finish) == (attempt.draft, attempt.finish)), None)
         verdicts: list[Verdict] = []
 
@@ -131,13 +166,29 @@ class Engine:
         finally:
             self._attempts.append(replace(attempt, verdicts=tuple(verdicts), usage=run.usage()))
 
+    async def _confirm(self, run: Run) -> None:
+        if not (model := self._job.confirm):
+            return
+        attempt, agreement = self._attempts[-1], Agreement(False)
+        try:
+            brief = replace(self._brief, plan="", tool_results=())
+            agreement = await confirmation(
+                model, self._job, run.under("confirm", streaming=False), brief, attempt.draft
+            )
+        finally:
+            self._attempts[-1] = replace(attempt, confirmed=agreement.agreed, usage=run.usage())
+            self._remarks[attempt.number] = agreement.note
+
     async def _conclude(self, stop: Stop) -> Result:
         run, attempts, learned = self._run, self._attempts, None
         leader = best(attempts) if attempts else None
         if leader and leader.passed and stop.status != "passed":
-            # Only min_attempts goes on after a pass, and what fails then does not undo it.
-            run.warn(stop.message)
+            # What fails after a pass does not undo it.
+            if stop.status in UNFINISHED:
+                run.warn(stop.message)
             stop = passing(leader)
+        for warning in self._warnings_about(leader) if leader else ():
+            run.warn(warning)
         if self._memory and stop.status not in UNFINISHED:
             learned = await learning.learn(self._memory, self._job, run, self._brief, attempts)
         return Result(
@@ -155,6 +206,24 @@ class Engine:
             learned=learned,
             warnings=tuple(run.warnings),
         )
+
+    def _warnings_about(self, leader: Attempt) -> Iterator[str]:
+        remark = self._remarks.get(leader.number, "")
+        if leader.confirmed is False:
+            yield f"This pass is unconfirmed, and no later draft passed. {remark}".strip()
+        elif remark:
+            yield remark
+        if (
+            self._start.draft
+            and leader.number > 1
+            and (share := kept_share(self._attempts[0].draft, leader.draft)) < 0.5
+        ):
+            yield f"The result keeps less than half of your draft ({share:.0%}). Look at it before you use it."
+
+
+def _name_of(writer: Responder | Callable[..., Any], run: Run) -> str:
+    name = writer.name if isinstance(writer, Responder) else f"{name_of(writer)}()"
+    return run.embedded if name == "local" else name
 
 
 def value_of(attempt: Attempt | None, job: Job) -> Any:

@@ -2,11 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.core.records.messages import Reply
 from redraft.core.replies import Answer
 from redraft.core.strategies import Move
+
+
+class Agreement(NamedTuple):
+    agreed: bool
+    note: str = ""
+    """How they differ, or what could not be compared."""
 
 
 class Form(ABC):
@@ -15,6 +21,7 @@ class Form(ABC):
     name: str
     schema: Mapping[str, Any] | None = None
     """A JSON Schema for the provider's structured output."""
+    can_agree: bool = False
 
     @abstractmethod
     def read(self, reply: Reply, move: Move) -> Answer:
@@ -23,3 +30,7 @@ class Form(ABC):
     @abstractmethod
     def given(self, text: str) -> Answer:
         """The draft in a text that the user gave."""
+
+    async def agree(self, draft: str, other: str) -> Agreement:
+        """Whether two drafts that both passed are the same answer. Asked only where `can_agree`."""
+        return Agreement(draft == other)

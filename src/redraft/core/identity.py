@@ -31,15 +31,24 @@ class Earlier(NamedTuple):
     in_batch: bool
 
 
+def _checks_may_change(earlier: Earlier) -> bool:
+    # A verdict is keyed to its check, so the drafts are kept and checked again.
+    return earlier.in_batch or earlier.status == "check_error"
+
+
 MAY_CHANGE: dict[str, Callable[[Earlier], bool]] = {
-    # A verdict is keyed to its check, so the drafts are kept and checked again. The first format hashed
-    # wording and versions too, so there a new hash says nothing.
-    "checks": lambda earlier: earlier.status == "check_error" or earlier.format == 1,
+    # The first format hashed wording and versions too, so there a new hash says nothing.
+    "checks": lambda earlier: _checks_may_change(earlier) or earlier.format == 1,
+    "check names": _checks_may_change,
+    "cells": lambda earlier: earlier.format == 1,
+    "room": lambda earlier: True,  # Stored only to tell whether a reply that was cut off could now be longer.
 }
 """When a part may differ on a resume. A part of `run_identity` that is not here never may. Whatever is not a
-part always may: limits, budgets, keys, addresses, prices, sampling settings, timeouts and the sandbox."""
+part always may: limits, budgets, keys, addresses, prices, sampling settings, timeouts, the sandbox, `edits`,
+and the code of a check function that has a name."""
 
 _LIMIT_FLAGS = {"budget", "price", "timeout", "max_tokens", "base_url", "max_attempts", "no_sandbox"}
+_LIMIT_FLAGS |= {"thinking", "edits", "check_timeout", "python"}
 
 
 def run_identity(job: Job, given: RunInput) -> dict[str, str]:
@@ -56,7 +65,12 @@ def run_identity(job: Job, given: RunInput) -> dict[str, str]:
         "strategy": name_of(job.strategy),
         "prompts": dict(job.prompts.overrides),
         "planning": job.planning,
-        "checks": [check.identity() for check in job.checks],
+        "checks": [check.identity() for check in job.checks if not check.rerun or check.name == "<lambda>"],
+        "escalate": [model.name for model in job.escalate],
+        "confirm": job.confirm and job.confirm.name,
+        "attachments": [each.digest for each in given.attachments],
+        "project": given.project,
+        "room": [job.budget and (job.budget.usd, job.budget.tokens), getattr(job.worker, "max_tokens", None)],
         "check names": [check.name for check in job.checks],
     }
     return {name: short_digest(part) for name, part in parts.items() if part}

@@ -9,6 +9,11 @@ from redraft.core.strategies import trailing_repeats
 
 # In recorded repair runs, stopping at the first repeat lost solves, and at the third lost none.
 _REPEATS_TO_STALL = 3
+_NEVER_WHOLE = {
+    "cut_off": "Every reply was cut off. Raise --max-tokens (max_tokens=), or the budget if that set the limit.",
+    "refused": "The model refused the task. Reword it, or use another model.",
+    "empty": "Every reply was empty. If the model reasons, lower --thinking or raise --max-tokens.",
+}
 
 
 class Stop(NamedTuple):
@@ -38,24 +43,30 @@ def require_count(name: str, value: object, least: int = 1) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def reason_to_stop(attempts: Sequence[Attempt], limits: Limits) -> Stop | None:
+def reason_to_stop(attempts: Sequence[Attempt], limits: Limits, *, may_stall: bool = True) -> Stop | None:
     if not attempts:
         return None
     leader, count = best(attempts), len(attempts)
     if error := attempts[-1].error:
         return Stop("check_error", f"A check gave no verdict. {error}")
-    if leader.passed:
+    if leader.passed and leader.confirmed is not False:
         return passing(leader) if count >= limits.min_attempts else None
     failing = "Still failing: " + ", ".join(dict.fromkeys(v.check for v in leader.verdicts if not v.passed))
-    if count >= limits.min_attempts:
+    finishes = {attempt.finish for attempt in attempts if attempt.model}
+    cause = (
+        None
+        if "whole" in finishes
+        else next((text for finish, text in _NEVER_WHOLE.items() if finish in finishes), None)
+    )
+    if may_stall and count >= limits.min_attempts:
         if trailing_repeats(attempts) >= _REPEATS_TO_STALL:
-            advice = "A higher --max-attempts is unlikely to help; try another model or a clearer task."
+            advice = cause or "A higher --max-attempts is unlikely to help; try another model or a clearer task."
             return Stop("stalled", f"The worker keeps repeating itself. {failing}. {advice}")
         if limits.patience is not None and _since_last_gain(attempts) >= limits.patience:
-            advice = "Raise --patience (patience=) to keep trying."
+            advice = cause or "Raise --patience (patience=) to keep trying."
             return Stop("stalled", f"No gain since attempt {count - limits.patience}. {failing}. {advice}")
     if count >= limits.max_attempts:
-        advice = "Raise --max-attempts (max_attempts=) to keep trying."
+        advice = cause or "Raise --max-attempts (max_attempts=) to keep trying."
         return Stop("exhausted", f"No draft passed by attempt {count}. {failing}. {advice}")
     return None
 

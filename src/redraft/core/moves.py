@@ -5,15 +5,41 @@ from dataclasses import replace
 
 from redraft.core.job import Job
 from redraft.core.records.attempt import Attempt
+from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, Step
 from redraft.core.strategies import Move, feedback
 
+EDITS = ("auto", "always", "never")
+_SHORTEST_FOR_EDITS = 2000
 
-def next_move(job: Job, attempts: Sequence[Attempt]) -> Move:
-    move = job.strategy(attempts) if attempts else Move()
+
+def next_move(job: Job, attempts: Sequence[Attempt], rung: int, first_format: bool = False) -> Move:
+    """`rung` counts the ladder's models that have had their turn. The last one keeps it."""
+    # An unconfirmed pass has no problem to mend, and would only lead the next model to the same answer.
+    known = [attempt for attempt in attempts if attempt.confirmed is not False]
+    move = job.strategy(known) if known else Move()
+    if known and (last := known[-1]).finish == "unusable" and last.base:
+        base = attempts[last.base - 1]
+        move = Move(base, (*last.problems, *feedback(base)))
+    ladder = list(job.ladder)
     # A function of (draft, problems) needs a draft, while a model can start afresh from the problems.
-    revises = move.base or (move.problems and not callable(job.reviser))
-    return replace(move, writer="reviser") if job.reviser and revises else move
+    revises = job.reviser and (move.base or (move.problems and not callable(job.reviser)))
+    climbing = job.escalate and rung < len(ladder)
+    move = replace(move, writer="reviser" if revises and not climbing else ladder[min(rung, len(ladder) - 1)])
+    if first_format:
+        return move
+    if not move.base and attempts and (own := attempts[0]).model is None and own.finish == "whole":
+        move = replace(move, base=own, problems=tuple(dict.fromkeys([*feedback(own), *move.problems])))
+    return replace(move, edits=_by_edits(job, move, attempts))
+
+
+def _by_edits(job: Job, move: Move, attempts: Sequence[Attempt]) -> bool:
+    writer = job.writer_of(move)
+    failed_twice = [attempt.finish for attempt in attempts[-2:]] == ["unusable", "unusable"]
+    if job.edits == "never" or failed_twice or not (move.base and isinstance(writer, Responder)):
+        return False
+    suits = writer.takes_edits and not job.form.schema and "revise" not in job.prompts.overrides
+    return job.edits == "always" or (suits and len(move.base.draft) >= _SHORTEST_FOR_EDITS)
 
 
 def journaled(move: Move, run: Run, attempts: Sequence[Attempt]) -> Move:

@@ -1,10 +1,12 @@
 """A loop as another loop's worker or judge. Its calls share the outer run's journal and budget."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from redraft.core.engine import Engine
 from redraft.core.errors import ModelError, OverBudget
 from redraft.core.job import Job, RunInput
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.messages import Reply, Request
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Responder
@@ -15,11 +17,15 @@ class InnerLoop(Responder):
     def __init__(self, job: Job) -> None:
         if job.budget is not None:
             raise ValueError("A loop inside a loop shares the outer one's budget. Move budget= to the outer loop.")
-        self.job = job
+        self.job = replace(job, edits="never") if job.edits == "auto" else job
         self.name = f"loop of {job.worker.name}"
 
     def prepare(self, budget: Budget) -> None:
         self.job.prepare(budget)
+
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
+        for model in self.job.models():
+            model.check_media(attachments)
 
     def plain(self) -> Responder:
         return self.job.worker.plain()
@@ -28,10 +34,12 @@ class InnerLoop(Responder):
         *earlier, last = request.messages
         system = [message.content for message in earlier if message.role == "system"]
         job = replace(self.job, instructions="\n\n".join(filter(None, [self.job.instructions, *system])))
-        start = RunInput(last.content, tuple(message for message in earlier if message.role != "system"))
+        start = RunInput(
+            last.content, tuple(message for message in earlier if message.role != "system"), attachments=last.media
+        )
 
         async def work() -> StepResult:
-            result = await Engine(job, start, run.under(key, listener=None, streaming=False)).result()
+            result = await Engine(job.for_input(start), start, run.under(key, listener=None, streaming=False)).result()
             if result.status == "over_budget" and result.best is None:
                 raise OverBudget(result.message)
             if result.best is None or result.status == "check_error":

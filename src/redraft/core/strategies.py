@@ -16,7 +16,7 @@ class Move:
     repeats: int = 0
     """How many drafts in a row were repeats, which the worker is told."""
     writer: str = "worker"
-    """Who writes: the worker or the reviser."""
+    """Who writes: "reviser", or a name in the job's ladder."""
     edits: bool = False
     """Whether the writer is asked for edits to `base`, and not for a whole draft."""
 

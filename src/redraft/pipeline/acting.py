@@ -7,6 +7,7 @@ from typing import Any
 
 from redraft.checks.judged.person import is_yes
 from redraft.core.errors import describe
+from redraft.core.secrets import masked
 from redraft.integrations.otel.tracer import current_tracer
 from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.outcome import Outcome, Pending, next_position, outcome_of, pending_from, plan_of
@@ -42,7 +43,7 @@ class Actor:
             with current_tracer().span("action", record.action):
                 returned = await work()
         except (Exception, SystemExit) as error:  # Not a cancellation or Ctrl-C: then the end is unknown.
-            mark(entry, record, "failed", describe(error))
+            mark(entry, record, "failed", masked(describe(error)))
             return False
         mark(entry, record, "done", _storable(returned))
         return True

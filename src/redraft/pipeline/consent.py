@@ -42,6 +42,10 @@ async def approve(
             return replace(outcome, already_done=True, message=f"{record.action} was already done.{rest}")
         if record.state in ("started", "failed") and not again:
             return settled(entry)
+        if record.state in ("waiting", "approved") and not (
+            entry.result and entry.result.passed and entry.result.output == record.draft
+        ):
+            raise ValueError(f"The draft that run {run_id} offered no longer passes its checks. Look at the run again.")
         if actions is None:
             mark(entry, record, "approved")
             return settled(entry)

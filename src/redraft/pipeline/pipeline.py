@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from redraft.checks.function import required_arguments
 from redraft.checks.judged.person import ask_in_terminal
@@ -10,17 +10,20 @@ from redraft.core.errors import ModelError, OverBudget
 from redraft.core.identity import short_digest
 from redraft.core.job import RunInput
 from redraft.core.records.result import Result
-from redraft.core.threads import call, run_blocking
-from redraft.loop import Loop
+from redraft.core.threads import call, in_thread, run_blocking
+from redraft.loop import Loop, prepared
 from redraft.models.resolve import Worker, as_responder
 from redraft.pipeline import consent
 from redraft.pipeline.acting import Actor, Approver
 from redraft.pipeline.action import Action, Binding, as_json, by_name
 from redraft.pipeline.outcome import Outcome, Pending
 from redraft.pipeline.planners import Planner, make_plan
-from redraft.runs.arguments import History, as_input
+from redraft.runs.arguments import Attachable, History
 from redraft.runs.driver import Setup, open_run
 from redraft.store.home import default_journal
+
+if TYPE_CHECKING:
+    from redraft.projects.project import Project
 
 
 class Pipeline:
@@ -48,9 +51,15 @@ class Pipeline:
         history: History = (),
         draft: str | None = None,
         run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> Outcome:
         """Goes as far as it can. `arguments` go to each action that takes them. The same id goes on with a run."""
-        return run_blocking(self.arun(task, arguments=arguments, history=history, draft=draft, run_id=run_id))
+        return run_blocking(
+            self.arun(
+                task, arguments=arguments, history=history, draft=draft, run_id=run_id, attach=attach, project=project
+            )
+        )
 
     async def arun(
         self,
@@ -60,9 +69,12 @@ class Pipeline:
         history: History = (),
         draft: str | None = None,
         run_id: str | None = None,
+        attach: Attachable = (),
+        project: "Project | None" = None,
     ) -> Outcome:
-        start, fixed = as_input(task, history, draft), self._checked(arguments)
-        return await drive_pipeline(self._setup, start, run_id, self._actions, self._planner, self._approver, fixed)
+        fixed = self._checked(arguments)
+        setup, start = await in_thread(prepared, self._setup, task, history, draft, attach, project)
+        return await drive_pipeline(setup, start, run_id, self._actions, self._planner, self._approver, fixed)
 
     def approve(self, run_id: str, *, hash: str | None = None, again: bool = False) -> Outcome:
         """Runs the waiting action, if it has that `hash`. One that failed or was cut short needs `again`."""

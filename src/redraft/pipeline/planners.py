@@ -14,7 +14,7 @@ from redraft.core.replies import answer_in
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, StepResult
 from redraft.core.threads import call
-from redraft.forms.json import json_candidates
+from redraft.forms.json import json_in
 from redraft.pipeline.action import Action, Binding
 from redraft.pipeline.plan import PLAN_KEY, Plan, PlanStep, checked_steps, entries_of
 
@@ -89,7 +89,7 @@ class _ModelPlanner:
         if answer.finish != "whole":
             raise ValueError(f"The reply was {answer.finish.replace('_', ' ')}.")
         try:
-            given = json.loads(json_candidates(answer.text)[0])
+            given = json.loads(json_in(answer.text))
         except (ValueError, RecursionError):
             raise ValueError("The reply held no JSON list.") from None
         if isinstance(given, dict) and len(given) == 1 and set(given) <= {"plan", "steps", "actions"}:

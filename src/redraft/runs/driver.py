@@ -1,9 +1,10 @@
 """Connects the engine to the world for one run: its journal, budget, lessons, listeners and tracer."""
 
 import inspect
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,17 @@ from redraft.core.errors import ModelError
 from redraft.core.identity import run_identity
 from redraft.core.job import Job, RunInput
 from redraft.core.learning import Memory
+from redraft.core.limits import reason_to_stop
 from redraft.core.records.events import Event
 from redraft.core.records.result import UNFINISHED, Result
-from redraft.core.steps.budget import Ledger, add
+from redraft.core.steps.budget import Budget, Ledger, add
 from redraft.core.steps.rate_limiter import RateLimiter
 from redraft.core.steps.run import Run, Step
+from redraft.core.threads import in_thread
 from redraft.integrations.otel.tracer import current_tracer
-from redraft.runs.rechecking import still_holds
+from redraft.models import local
+from redraft.runs.rechecking import forget_verdicts, still_holds
+from redraft.store.approvals import has_acted
 from redraft.store.home import default_journal
 from redraft.store.journal import Entry, Origin, claim
 from redraft.store.lessons.memory import ScopeMemory
@@ -28,6 +33,10 @@ from redraft.store.lessons.memory import ScopeMemory
 Listener = Callable[[Event], Awaitable[None]]
 
 _LONGEST_RUN_ID = 200
+_FIRST_EMBEDDED = "local:1.7B"
+"""What `local` meant in the first format, which did not store the size."""
+
+_prepared: set[tuple[object, ...]] = set()
 
 
 @dataclass(frozen=True)
@@ -65,26 +74,46 @@ class OpenRun:
     entry: Entry | None
 
     async def result(self, start: RunInput) -> Result:
-        result = await self._stored(start) or await self._go_on(start)
+        job, stored = self.setup.job.for_input(start), self.entry and self.entry.result
+        # Once an action was approved, the run is a record of what was done, and no check may reopen it.
+        acted = bool(self.entry and stored and has_acted(self.entry))
+        if not acted:
+            forget_verdicts(job, self.run, has_result=bool(stored))
+        if stored and self._is_over(stored, start) and (acted or await still_holds(stored, job, start, self.run)):
+            result = stored
+            with suppress(ValueError):  # A validator may have been tightened after the action.
+                result = replace(stored, value=value_of(stored.best, job))
+        else:
+            result = await self._go_on(job, start)
         await self.run.emit("result", result=result)
         return result
 
-    async def _stored(self, start: RunInput) -> Result | None:
-        stored, job = self.entry and self.entry.result, self.setup.job
-        if not stored or stored.status in UNFINISHED or stored.output in start.objections:
-            return None
-        if stored.status == "exhausted" and job.limits.max_attempts > len(stored.attempts):
-            return None  # The user raised the limit, as the result told them to.
-        if not await still_holds(stored, job, start, self.run):
-            return None
-        return replace(stored, value=value_of(stored.best, job))
+    def _is_over(self, stored: Result, start: RunInput) -> bool:
+        if stored.status in UNFINISHED or stored.output in start.objections:
+            return False
+        if stored.best and stored.passed and stored.best.confirmed is not False:
+            return True
+        # The user may have raised a limit, as the result told them to.
+        return reason_to_stop(stored.attempts, self.setup.job.limits) is not None and not self._retire_cut_off(
+            stored, start
+        )
 
-    async def _go_on(self, start: RunInput) -> Result:
-        job, run = self.setup.job, self.run
+    def _retire_cut_off(self, stored: Result, start: RunInput) -> bool:
+        """A last draft that was cut off is asked for again, once the budget or `max_tokens` has changed."""
+        assert self.entry
+        last, room = stored.attempts[-1], run_identity(self.setup.job, start)["room"]
+        if last.finish != "cut_off" or self.entry.identity.get("room", room) == room:
+            return False
+        calls = [key for key in self.run.steps if re.fullmatch(rf"{last.number}/draft-\d+", key)]
+        for key in calls[-1:]:
+            self.run.retire(key)
+        return bool(calls)
+
+    async def _go_on(self, job: Job, start: RunInput) -> Result:
+        run, kept = self.run, self.entry.result.attempts if self.entry and self.entry.result else ()
         with run.tracer.span("run", run.id, job) as finish:
             try:
-                job.prepare(run.ledger.budget)
-                kept = self.entry.result.attempts if self.entry and self.entry.result else ()
+                await _prepare(job, run.ledger.budget, start)
                 result = await Engine(job, start, run, _memory(self.setup), kept).result()
             except ModelError:
                 if self.entry:
@@ -120,13 +149,17 @@ def open_run(
 ) -> Iterator[OpenRun]:
     run_id = new_id() if run_id is None else checked_id(run_id)
     with ExitStack() as stack:
-        entry = None
+        entry, model = None, setup.job.worker.name
+        if model == "local":
+            model = local.sized(model)
         if setup.journal:
             identity = run_identity(setup.job, start) | dict(more_identity or {})
-            held = claim(setup.journal, run_id, start.task, setup.job.worker.name, identity, setup.origin)
+            held = claim(setup.journal, run_id, start.task, model, identity, setup.origin)
             entry = stack.enter_context(held)
+            model = _FIRST_EMBEDDED if entry.model == "local" else entry.model
         steps = entry.steps if entry else []
         shared = shared or BatchResources(_ledger_after(setup.job, steps), RateLimiter())
+        first_format = bool(entry and entry.format == 1)
         run = Run(
             run_id,
             shared.ledger,
@@ -136,6 +169,8 @@ def open_run(
             listener=_listener(setup.on_event, stream_to),
             streaming=bool(stream_to or (setup.on_event and setup.streaming)),
             tracer=current_tracer(),
+            embedded=model if setup.job.worker.name == "local" else _FIRST_EMBEDDED if first_format else "local",
+            first_format=first_format,
         )
         yield OpenRun(setup, run, entry)
 
@@ -148,6 +183,16 @@ def checked_id(given: object) -> str:
     if not (isinstance(given, str) and given.strip() and given.isprintable() and len(given) <= _LONGEST_RUN_ID):
         raise ValueError(f"An id is 1 to {_LONGEST_RUN_ID} printable characters, not {given!r:.60}.")
     return given
+
+
+async def _prepare(job: Job, budget: Budget, start: RunInput) -> None:
+    """The first time, it imports libraries, which must not hold up the caller's event loop."""
+    kind = (job.worker.name, job.judge.name, budget.usd is None, *(check.name for check in job.checks))
+    if kind in _prepared:
+        job.prepare(budget, start.attachments)
+    else:
+        await in_thread(job.prepare, budget, start.attachments)
+        _prepared.add(kind)
 
 
 def _ledger_after(job: Job, steps: Sequence[Step]) -> Ledger:

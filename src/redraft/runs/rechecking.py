@@ -1,9 +1,22 @@
 """Finds out whether a stored result is still true under today's checks."""
 
+import re
+
 from redraft.core.checking import verdicts_on
 from redraft.core.job import Job, RunInput, brief_for
 from redraft.core.records.result import Result
 from redraft.core.steps.run import Run
+
+_OWN_CHECK = re.compile(r"\d+/check-[^/]+")
+
+
+def forget_verdicts(job: Job, run: Run, *, has_result: bool) -> None:
+    """We cannot know what the user's own code reads, so its verdicts on a stored result are never taken on trust."""
+    # A run that was killed goes on exactly where it stopped, except that a gate's value must still parse.
+    names = {check.name for check in job.checks if check.rerun and not check.judged and (has_result or check.gate)}
+    for key, step in list(run.steps.items()):
+        if step.kind == "check" and step.name in names and _OWN_CHECK.fullmatch(key):
+            del run.steps[key]
 
 
 async def still_holds(stored: Result, job: Job, given: RunInput, run: Run) -> bool:

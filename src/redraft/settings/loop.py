@@ -11,10 +11,10 @@ from redraft.core.prompts.rendering import PROMPTS
 from redraft.core.steps.budget import Budget
 from redraft.loop import Loop
 from redraft.settings.checks import CheckFlags, checks_from
-from redraft.settings.models import judge_from, worker_from
+from redraft.settings.models import judge_from, model_from, worker_from
 
 _loop = functools.partial(Parameter, group=Group("Loop", sort_key=3))
-_PASSED_ON = ("max_attempts", "min_attempts", "patience", "strategy", "instructions", "lessons")
+_PASSED_ON = ("max_attempts", "min_attempts", "patience", "strategy", "instructions", "lessons", "edits")
 
 
 @Parameter(name="*")
@@ -24,6 +24,9 @@ class LoopFlags(CheckFlags):
     min_attempts: Annotated[int | None, _loop(help="The fewest drafts, even after a pass (1).")] = None
     patience: Annotated[int | None, _loop(help="Stop after this many attempts with no gain.")] = None
     strategy: Annotated[str | None, _loop(help="adaptive (the default), revise, resample or reflexion.")] = None
+    edits: Annotated[str | None, _loop(help="Revise by edits: auto (from 2,000 characters), always or never.")] = None
+    escalate: Annotated[list[str] | None, _loop(help="A stronger model, for when a draft fails. Repeatable.")] = None
+    confirm: Annotated[str | None, _loop(help="A second cheap model, which must agree with a cheap pass.")] = None
     instructions: Annotated[str | None, _loop(help="The worker's system prompt.")] = None
     prompts: Annotated[str | None, _loop(help="A folder of prompts to use in place of ours, such as revise.md.")] = None
     budget: Annotated[float | None, _loop(help="The most to spend, in dollars.")] = None
@@ -39,6 +42,8 @@ def loop_from(flags: LoopFlags, journal: Path) -> Loop:
         budget=None if flags.budget is None else Budget(usd=flags.budget),
         prompts=None if flags.prompts is None else _prompts_in(Path(flags.prompts)),
         journal=journal,
+        escalate=[model_from(name, flags) for name in flags.escalate or ()],
+        confirm=None if flags.confirm is None else model_from(flags.confirm, flags),
         **options,
     )
 

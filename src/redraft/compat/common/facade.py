@@ -41,7 +41,7 @@ class Facade:
     ) -> Result:
         """`changes` replace fields of the loop's job."""
         self.last_result = None
-        job = replace(loop._setup.job, strategy=strategy, **changes)
+        job = replace(loop._setup.job, strategy=strategy, edits="never", **changes)
         result = await drive(replace(loop._setup, job=job), as_input(task, history), None)
         self.last_result = result = self._concluded(result)
         _speak_up(result)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from redraft.core.prompts.rendering import block, bullets, capped_bullets, render, shorten, template
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.attempt import Attempt
 from redraft.core.records.messages import Message
 from redraft.core.steps.run import Run
@@ -25,6 +27,12 @@ class Brief:
     lessons: tuple[str, ...] = ()
     plan: str = ""
     tool_results: tuple[str, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    row: Mapping[str, Any] | None = None
+
+    @property
+    def media(self) -> tuple[Attachment, ...]:
+        return tuple(each for each in self.attachments if each.text is None)
 
     def with_tool_results(self, results: Sequence[str]) -> "Brief":
         kept = list(dict.fromkeys([*self.tool_results, *results]))
@@ -33,12 +41,15 @@ class Brief:
         return replace(self, tool_results=tuple(kept))
 
     def values(self) -> dict[str, str]:
+        attached = (
+            block("attachment", f"{each.name}\n{each.text}") for each in self.attachments if each.text is not None
+        )
         return {
             "task": self.task,
             "instructions": self.instructions,
             "history": _block_if_any("history", [f"{m.role}: {m.content}" for m in self.history]),
             "requirements": bullets(self.requirements),
-            "sources": "\n".join(self.sources),
+            "sources": "\n".join([*self.sources, *attached]),
             "lessons": bullets(self.lessons),
             "plan": self.plan,
             "tool_results": _block_if_any("tool_results", self.tool_results),
@@ -56,11 +67,11 @@ class Prompts:
             return self._to_worker(brief)
         return self._to_worker(
             brief,
-            "revise" if move.base else "restart",
+            "edit" if move.edits else "revise" if move.base else "restart",
             draft=block("draft", move.base.draft) if move.base else "",
             problems=capped_bullets(move.problems),
             notes=capped_bullets(notes),
-            repeats=_about_repeats(move.repeats),
+            repeats=about_repeats(move.repeats),
         )
 
     async def reflect(self, run: Run, brief: Brief, attempt: Attempt, notes: Sequence[str]) -> Messages:
@@ -72,7 +83,7 @@ class Prompts:
     def judge(self, brief: Brief, draft: str, rubric: str, reply_format: str) -> Messages:
         fenced = block("draft", draft)
         text = self._render("judge", brief, draft=fenced, rubric=rubric, format=reply_format)
-        return (Message("user", text, shared=max(text.rfind(fenced), 0)),)
+        return (Message("user", text, shared=max(text.rfind(fenced), 0), media=brief.media),)
 
     def lesson(self, brief: Brief, problems: Sequence[str], fixed: Attempt) -> Messages:
         text = self._render(
@@ -88,7 +99,7 @@ class Prompts:
         opening = self._render("draft", brief)
         text = f"{opening}\n\n{self._render(then, brief, **values)}" if then else opening
         system = (Message("system", brief.instructions),) if brief.instructions else ()
-        return (*system, *brief.history, Message("user", text, shared=len(opening)))
+        return (*system, *brief.history, Message("user", text, shared=len(opening), media=brief.media))
 
     def _render(self, name: str, brief: Brief, /, **values: str) -> str:
         return render(template(name, self.overrides), brief.values() | values)
@@ -98,7 +109,7 @@ def _about(attempt: Attempt) -> dict[str, str]:
     return {"draft": block("draft", attempt.draft), "problems": capped_bullets(feedback(attempt))}
 
 
-def _about_repeats(count: int) -> str:
+def about_repeats(count: int) -> str:
     replies = "reply" if count == 1 else f"{count} replies"
     return f"Your last {replies} repeated an earlier draft. Write something different." if count else ""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from redraft.core.prompts.placeholders import fill, names_in
 
-PROMPTS = ("draft", "revise", "restart", "judge", "reflect", "lesson", "plan")
+PROMPTS = ("draft", "revise", "edit", "restart", "judge", "reflect", "lesson", "plan")
 REFLECTION_STYLES = ("self-critique", "error-focused", "comparative", "incremental")
 
 _MOST_ITEMS = 20

@@ -27,6 +27,10 @@ class Attempt:
     repeat: bool = False
     """Whether an earlier attempt had the same draft, and lent this one its verdicts."""
     usage: Usage = field(default_factory=Usage)
+    model: str | None = None
+    """Who wrote it. `None` for the user's own draft."""
+    confirmed: bool | None = None
+    """Whether a second model's draft agreed with this pass. `None` where none was asked."""
 
     @property
     def checked(self) -> bool:
@@ -66,6 +70,8 @@ class Attempt:
             "repeat": self.repeat,
             "checked": self.checked,
             "usage": self.usage.to_dict(),
+            "model": self.model,
+            "confirmed": self.confirmed,
         }
 
 
@@ -76,12 +82,13 @@ def attempt_from(stored: Mapping[str, Any]) -> Attempt:
         stored["reflection"],
         usage=usage_from(stored["usage"]),
         **{name: stored[name] for name in ("number", "base", "finish", "repeat")},
+        **{name: stored.get(name) for name in ("model", "confirmed")},
     )
 
 
-def rank(attempt: Attempt) -> tuple[bool, int, bool, bool, float, int]:
+def rank(attempt: Attempt) -> tuple[int, int, bool, bool, float, int]:
     return (
-        attempt.passed,
+        attempt.passed and 1 + (attempt.confirmed is not False),
         _WHOLENESS[attempt.finish],
         attempt.checked and attempt.error is None,
         _reached_judges(attempt),
@@ -95,7 +102,8 @@ def best(attempts: Sequence[Attempt]) -> Attempt:
     for attempt in attempts[1:]:
         # A later draft has taken in one more critique, which only a judge's verdict can fail to show.
         wins_tie = _reached_judges(attempt) and not attempt.repeat
-        if rank(attempt) > rank(leader) or (wins_tie and rank(attempt) == rank(leader)):
+        replaces = attempt.passed and leader.confirmed is False
+        if replaces or rank(attempt) > rank(leader) or (wins_tie and rank(attempt) == rank(leader)):
             leader = attempt
     return leader
 

@@ -7,7 +7,7 @@ from typing import Any
 from redraft.core.records.attempt import Attempt, attempt_from
 from redraft.core.records.usage import Usage, usage_from
 
-UNFINISHED = frozenset({"check_error", "model_error", "over_budget"})
+UNFINISHED = frozenset({"check_error", "model_error", "over_budget", "input_error"})
 """A journaled run that ended with one of these goes on when it is resumed."""
 
 
@@ -65,10 +65,9 @@ class Result:
         return self.best.problems if self.best else ()
 
     def to_dict(self) -> dict[str, Any]:
-        dump = getattr(self.value, "model_dump", None)
         return {
             "output": self.output,
-            "value": dump(mode="json", by_alias=True) if dump else self.value,
+            "value": _as_json(self.value),
             "passed": self.passed,
             "status": self.status,
             "message": self.message,
@@ -89,6 +88,14 @@ class Result:
         from redraft.report.html import run_fragment
 
         return run_fragment(self)
+
+
+def _as_json(value: Any) -> Any:
+    if value is None:
+        return None
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value, by_alias=True, serialize_unknown=True)
 
 
 def result_from(stored: Mapping[str, Any]) -> Result:

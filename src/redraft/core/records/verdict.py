@@ -23,6 +23,8 @@ class Verdict:
     """A judge's scores by criterion, each in 0..1."""
     raw: str | None = None
     """A judge's reply, as it came."""
+    lines: Sequence[int | None] = ()
+    """For each problem, its line in the draft. Empty where the check knows of none."""
 
     def __post_init__(self) -> None:
         problems = (self.problems,) if isinstance(self.problems, str) else tuple(self.problems)
@@ -31,6 +33,7 @@ class Verdict:
         if self.problems == "":
             problems = ()
         object.__setattr__(self, "problems", problems)
+        object.__setattr__(self, "lines", tuple(self.lines))
         if self.score is not None:
             if not is_share(self.score):
                 raise ValueError(f"A score must be a number from 0 to 1, not {self.score!r}.")
@@ -53,6 +56,7 @@ class Verdict:
             "fix": self.fix,
             "scores": dict(self.scores),
             "raw": self.raw,
+            "lines": list(self.lines),
         }
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from redraft.core.errors import describe
 from redraft.core.records.events import Event
 from redraft.core.records.usage import Usage, total
+from redraft.core.secrets import masked
 from redraft.core.steps.budget import Ledger, Spend
 from redraft.core.steps.rate_limiter import RateLimiter
 from redraft.core.steps.tracing import Tracer
@@ -45,7 +46,7 @@ class Step:
     @property
     def is_work(self) -> bool:
         """As opposed to a reservation or a decision, which take no time and are not shown."""
-        return self.kind not in ("hold", "move")
+        return self.kind not in ("hold", "move", "request")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Run:
     streaming: bool = False
     tracer: Tracer = field(default_factory=Tracer)
     warnings: list[str] = field(default_factory=list)
+    embedded: str = "local"
+    """The size that the model name `local` stands for in this run, once that is settled."""
+    first_format: bool = False
+    """Whether the first release began it, and so its moves follow that release's rules."""
     prefix: str = ""
     number: int = 0
 
@@ -95,6 +100,11 @@ class Run:
         self.steps.pop(releases or "", None)
         self.steps[step.key] = step
 
+    def retire(self, key: str) -> None:
+        """Frees a step's key, so that its work is done again. What it cost still counts."""
+        free = self.first_key(f"{key.removeprefix(self.prefix)}~retired")
+        self.record(replace(self.steps[key], key=self.prefix + free), releases=key)
+
     def first_key(self, stem: str, usable: Callable[[Step], bool] = lambda step: False) -> str:
         """`stem`, or `stem~2` and so on where the steps so far must not be replayed."""
         keys = (stem if count == 1 else f"{stem}~{count}" for count in itertools.count(1))
@@ -113,7 +123,7 @@ class Run:
                 self.warn(f"on_event raised {describe(error)}")
 
     def warn(self, warning: str) -> None:
-        if warning not in self.warnings:
+        if (warning := masked(warning)) not in self.warnings:
             self.warnings.append(warning)
 
     async def _in_time(self, work: Callable[[], Awaitable[StepResult]]) -> StepResult:

@@ -1,0 +1,22 @@
+"""What one run is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from redraft.core.records.attachment import Attachment
+from redraft.core.records.messages import Message
+
+
+@dataclass(frozen=True)
+class RunInput:
+    task: str
+    history: tuple[Message, ...] = ()
+    draft: str | None = None
+    objections: Mapping[str, str] = field(default_factory=dict)
+    """Drafts that a person turned down, each with their note."""
+    attachments: tuple[Attachment, ...] = ()
+    row: Mapping[str, Any] | None = None
+    """In a batch, the row's values."""
+    project: str = ""
+    """A digest of the project's files, if the run revises a project."""
