@@ -1,0 +1,1 @@
+"""A folder of files as the thing to revise. Its draft is a patch."""

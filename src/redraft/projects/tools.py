@@ -1,0 +1,40 @@
+"""The tools with which a model reads the files that it was not shown."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from redraft.core.secrets import masked
+from redraft.projects.snapshot import Snapshot
+
+_LONGEST_RESULT = 16_000
+_MOST_MATCHES = 60
+
+
+def reading_tools(project: Snapshot) -> list[Callable[..., Any]]:
+    def read_file(path: str, first_line: int = 1) -> str:
+        """Reads a file of the project, as it was before your edits. The path starts at the project's root."""
+        first_line = max(first_line, 1)
+        text = "\n".join(masked(project.read(path.removeprefix("./")).text).split("\n")[first_line - 1 :])
+        if len(text) <= _LONGEST_RESULT:
+            return text
+        start = text[:_LONGEST_RESULT].rpartition("\n")[0] or text[:_LONGEST_RESULT]
+        return f"{start}\n[It goes on: read it with first_line={first_line + len(start.split(chr(10)))}]"
+
+    def search_files(text: str) -> str:
+        """Lists the project's paths and lines that hold this text, in any case. It is not a regular expression."""
+        found = list(itertools.islice(_matches(project, text.lower()), _MOST_MATCHES + 1))
+        more = ["There are more. Search for a longer text."] if len(found) > _MOST_MATCHES else []
+        return "\n".join(found[:_MOST_MATCHES] + more) or "Nothing holds that text."
+
+    return [read_file, search_files]
+
+
+def _matches(project: Snapshot, text: str) -> Iterator[str]:
+    yield from (path for path in project.visible if text in path.lower())
+    for path in project.visible:
+        with contextlib.suppress(ValueError, OSError):
+            if text in (project.root / path).read_text("utf-8", "replace").lower():  # Much quicker than `read`.
+                lines = enumerate(masked(project.read(path).text).split("\n"), 1)
+                yield from (f"{path}:{number}: {line[:200]}" for number, line in lines if text in line.lower())
