@@ -1,14 +1,16 @@
 """The embedded model: llama.cpp's server inside this process, on a model from the user's cache."""
 
+import sys
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from redraft.core.errors import ModelError
-from redraft.models.local.naming import HubModel, parse
+from redraft.models.local.naming import HubModel, default_size, parse
 from redraft.models.local.server import Endpoint, Settings, endpoint_for
 
-__all__ = ["Endpoint", "check", "pending_download", "serve"]
+__all__ = ["Endpoint", "check", "pending_download", "serve", "sized"]
 
 _EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "numpy", "filelock")
 
@@ -17,6 +19,20 @@ def check(name: str) -> None:
     """Raises `ValueError` for a bad name, file or setting. Makes no request."""
     parse(name)
     Settings.from_environment()
+
+
+def sized(name: str) -> str:
+    """For `local`, the name of the size that it means here. Any other name stays. Makes no request."""
+    if name.lower() != "local":
+        return name
+    if (size := default_size()) != "3B":
+        _recommend_3b()
+    return f"local:{size}"
+
+
+@cache
+def _recommend_3b() -> None:
+    print("Using local:1.7B, which is in your cache. local:3B is better, and downloads up to 6.2 GB.", file=sys.stderr)
 
 
 def pending_download(name: str) -> str | None:
@@ -36,10 +52,11 @@ def serve(name: str) -> Endpoint:
             fatal=True,
         )
     try:
-        model, settings = parse(name), Settings.from_environment()
+        model, settings = parse(sized(name)), Settings.from_environment()
         if isinstance(model, Path):
             return endpoint_for(model, settings)
-        return endpoint_for(model_file(model), replace(settings, chat_template=model.chat_template))
+        settings = replace(settings, chat_template=model.chat_template, temperature=model.temperature)
+        return endpoint_for(model_file(model), settings)
     except (ValueError, OSError) as error:
         raise ModelError(str(error), fatal=True) from error
 

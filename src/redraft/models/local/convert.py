@@ -1,4 +1,4 @@
-"""Turns a plain Llama model from safetensors into GGUF, one tensor in memory at a time."""
+"""Turns a plain Llama or SmolLM3 model from safetensors into GGUF, one tensor in memory at a time."""
 
 import json
 import math
@@ -22,6 +22,14 @@ DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "
 
 _EMBEDDINGS, _OUTPUT = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_OTHER_TRAITS = (
+    "attention_bias",
+    "mlp_bias",
+    "rope_interleaved",
+    "use_sliding_window",
+    "quantization_config",
+    "auto_map",
+)
 _BLOCK = 32
 # Below this, 4 bits a weight costs accuracy and saves hardly any time.
 FEWEST_WEIGHTS_FOR_4_BITS = 10**9
@@ -29,6 +37,7 @@ FEWEST_WEIGHTS_FOR_4_BITS = 10**9
 
 @dataclass(frozen=True)
 class Llama:
+    architecture: str
     layers: int
     width: int
     inner_width: int
@@ -52,6 +61,7 @@ class Llama:
                 settings["chat_template"] = template.read_text("utf-8")
             heads = config["num_attention_heads"]
             return cls(
+                architecture=config["model_type"],
                 layers=config["num_hidden_layers"],
                 width=config["hidden_size"],
                 inner_width=config["intermediate_size"],
@@ -66,7 +76,7 @@ class Llama:
             )
 
     def write(self, weights: list[Path], target: Path, quantization: Quantization | None = None) -> None:
-        with _refusing_the_unreadable(), closing(gguf.GGUFWriter(target, "llama")) as writer:
+        with _refusing_the_unreadable(), closing(gguf.GGUFWriter(target, self.architecture)) as writer:
             tensors = self._tensors(weights)
             if quantization is None:
                 large = sum(math.prod(t.shape) for t in tensors.values()) >= FEWEST_WEIGHTS_FOR_4_BITS
@@ -143,11 +153,15 @@ class Llama:
 
 
 def _require_plain_llama(config: Json, rope: Json) -> None:
-    require(config.get("model_type") == "llama", f"its type is {config.get('model_type')}, not llama")
+    kind = config.get("model_type")
+    require(kind in ("llama", "smollm3"), f"its type is {kind}, not llama or smollm3")
+    if kind == "smollm3":  # llama.cpp has this pattern built in.
+        usual = [int(layer % 4 != 3) for layer in range(config["num_hidden_layers"])]
+        require(config["no_rope_layers"] == usual, "it does not skip RoPE in every fourth layer")
     require(config.get("hidden_act", "silu") == "silu", "its activation is not SiLU")
     require(rope.get("rope_type", rope.get("type", "default")) == "default", "it scales its RoPE")
     require((config | rope).get("partial_rotary_factor", 1) == 1, "it rotates only a part of each head")
-    for trait in ("attention_bias", "mlp_bias", "rope_interleaved", "quantization_config", "auto_map"):
+    for trait in _OTHER_TRAITS:
         require(not config.get(trait), f"its config sets {trait}")
 
 

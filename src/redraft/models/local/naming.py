@@ -7,9 +7,7 @@ from pathlib import Path
 
 _WORD = r"\w(?:[\w.-]*\w)?"
 _HUB_NAME = re.compile(rf"(?P<repo>{_WORD}/{_WORD})(?:/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf))?")
-_SMOLLM2 = re.compile(r"(?:(?:HuggingFaceTB/)?SmolLM2-)?(135M|360M|1\.7B)(?:-Instruct)?", re.IGNORECASE)
-_DOWNLOAD_SIZES = {"135M": "up to 0.3 GB", "360M": "up to 0.7 GB", "1.7B": "up to 3.4 GB"}
-_FORMS = "Use local, local:135M, local:360M, local:1.7B, local:FILE.gguf, local:ORG/REPO or local:ORG/REPO/FILE.gguf."
+_FORMS = "Use local, local:SIZE (135M, 360M, 1.7B or 3B), local:FILE.gguf, local:ORG/REPO or local:ORG/REPO/FILE.gguf."
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,8 @@ class HubModel:
     download_size: str = "size unknown until the hub is asked"
     chat_template: Path | None = None
     """Replaces the one in the model's file."""
+    temperature: float | None = None
+    """What its makers advise, for a request that gives none."""
 
     def __str__(self) -> str:
         return f"{self.repo}/{self.file}" if self.file else self.repo
@@ -35,6 +35,25 @@ class HubModel:
         return min(self.folder.glob("*.gguf"), default=None)
 
 
+def _smollm2(size: str, gigabytes: float) -> HubModel:
+    repo = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
+    return HubModel(repo, None, f"{repo}-GGUF", f"up to {gigabytes} GB", Path(__file__).with_name("smollm2.jinja"))
+
+
+_BY_SIZE = {
+    "135M": _smollm2("135M", 0.3),
+    "360M": _smollm2("360M", 0.7),
+    "1.7B": _smollm2("1.7B", 3.4),
+    "3B": HubModel(
+        "HuggingFaceTB/SmolLM3-3B",
+        gguf_repo="ggml-org/SmolLM3-3B-GGUF",
+        download_size="up to 6.2 GB",
+        chat_template=Path(__file__).with_name("smollm3.jinja"),
+        temperature=0.6,
+    ),
+}
+
+
 def cache_folder() -> Path:
     if chosen := os.environ.get("REDRAFT_CACHE"):
         return Path(chosen).expanduser().absolute()
@@ -44,28 +63,28 @@ def cache_folder() -> Path:
 
 
 def parse(name: str) -> Path | HubModel:
-    provider, _, rest = ("local:1.7B" if name.lower() == "local" else name).partition(":")
+    provider, _, rest = (f"local:{default_size()}" if name.lower() == "local" else name).partition(":")
     if provider.lower() == "local":
-        if model := _smollm2(rest) or _on_the_hub(rest):
+        if model := _smollm(rest) or _on_the_hub(rest):
             return model
         if rest.lower().endswith(".gguf"):
             return _gguf_file(rest)
     raise ValueError(f"{name!r} is not a local model. {_FORMS}")
 
 
-def _smollm2(text: str) -> HubModel | None:
-    match = _SMOLLM2.fullmatch(text)
-    # A full repo name without "-Instruct" is the base model, which is another repo.
-    if not match or ("/" in text and not text.lower().endswith("-instruct")):
-        return None
-    size = match[1].upper()
-    repo = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
-    return HubModel(
-        repo,
-        gguf_repo=f"{repo}-GGUF",
-        download_size=_DOWNLOAD_SIZES[size],
-        chat_template=Path(__file__).with_name("smollm2.jinja"),
-    )
+def default_size() -> str:
+    """What `local` means. Someone who has only the former default is spared a download."""
+    return "1.7B" if _BY_SIZE["1.7B"].cached() and not _BY_SIZE["3B"].cached() else "3B"
+
+
+def _smollm(text: str) -> HubModel | None:
+    for size, model in _BY_SIZE.items():
+        name = model.repo.partition("/")[2]
+        # A full repo name without "-Instruct" is the base model, which is another repo.
+        spellings = (size, f"{size}-Instruct", name, name.removesuffix("-Instruct"), model.repo)
+        if text.lower() in map(str.lower, spellings):
+            return model
+    return None
 
 
 def _on_the_hub(text: str) -> HubModel | None:

@@ -31,6 +31,7 @@ class Settings:
     slots: int = 1
     reuse_prefixes: bool = True
     chat_template: Path | None = None
+    temperature: float | None = None
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -103,6 +104,9 @@ def _configured(params: Any, model: Path, settings: Settings, key: str) -> Any:
     params.model_alias = {"local"}
     if settings.chat_template:
         params.chat_template = settings.chat_template.read_text("utf-8")
+        params.enable_reasoning = 0  # A request can still turn it on.
+    if settings.temperature is not None:
+        params.sampling.temp = settings.temperature
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.offline, params.ui, params.endpoint_slots = True, False, False
     params.verbosity = -1

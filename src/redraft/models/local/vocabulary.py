@@ -8,7 +8,11 @@ import gguf
 Json = dict[str, Any]
 
 # llama.cpp knows each way of splitting text by a name, and cannot be given another.
-_SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+_LLAMA_3_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2", (_LLAMA_3_PATTERN, "ByteLevel"): "llama-bpe"}
 
 
 class Unconvertible(ValueError):
@@ -65,17 +69,20 @@ class Vocabulary:
 def _splitter(tokenizer: Json) -> str:
     model, splitting = tokenizer["model"], tokenizer.get("pre_tokenizer") or {"type": None}
     steps = splitting.get("pretokenizers", [splitting])
-    name = _SPLITTERS.get(tuple(step["type"] for step in steps), "")
-    extras = ("byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
+    name = _SPLITTERS.get(tuple(step.get("pattern", {}).get("Regex", step["type"]) for step in steps), "")
+    llama_3 = name == "llama-bpe"
+    extras = ("byte_fallback", "continuing_subword_prefix", "end_of_word_suffix")
     require(
         name
         and model["type"] == "BPE"
         and not any(model.get(extra) for extra in extras)
         and not tokenizer.get("normalizer")
-        and all(step.get("individual_digits", True) and step.get("use_regex", True) for step in steps)
+        and bool(model.get("ignore_merges")) == llama_3
+        and steps[-1].get("use_regex", True) != llama_3
+        and all(step.get("individual_digits", True) for step in steps)
         and not any(step.get("add_prefix_space") for step in steps)
         and not any(t.get("lstrip") or t.get("rstrip") for t in tokenizer["added_tokens"]),
-        "its tokenizer is not the byte-level BPE of SmolLM or GPT-2",
+        "its tokenizer is not the byte-level BPE of SmolLM, Llama 3 or GPT-2",
     )
     return name
 
