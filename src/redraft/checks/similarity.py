@@ -1,20 +1,18 @@
 """Holds a draft against a reference text, by the words and word pairs that they share."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+from redraft.checks.normal_form import UNSPACED, normal
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.records.verdict import Verdict, is_share
 from redraft.core.threads import in_thread
 
-# Chinese and Japanese put no space between words, so each character counts as one.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+")
 _MOST_WORDS_NAMED = 25
 
 
@@ -62,7 +60,7 @@ class _Reference(Check):
 
 
 def _words(text: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", text).casefold()
+    plain = normal(text).casefold()
     return _WORD.findall(plain) or plain.split()
 
 

@@ -1,10 +1,11 @@
 """Checks on the text itself: what it holds, and how long it is."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
+from redraft.checks.normal_form import UNSPACED, normal, plain_characters
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.limits import require_count
@@ -12,6 +13,8 @@ from redraft.core.records.verdict import Verdict
 from redraft.core.threads import in_thread
 
 _REGEX_SECONDS = 5
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_SPACED_LETTER = rf"[^\W{UNSPACED}]"
 
 
 @dataclass
@@ -31,18 +34,32 @@ class Phrases(Check):
         return (self.texts, self.ignore_case, self.whole_words)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        plain = self._cased(plain_characters(draft))
+        found = {text: self._lines_with(text, draft, plain) for text in self.texts}
         if self.name == "contains":
-            problems = [f'The draft must include "{text}".' for text in self.texts if not self._count(text, draft)]
-        else:
-            counts = {text: self._count(text, draft) for text in self.texts}
-            problems = [f'Remove "{text}", which the draft uses {_times(n)}.' for text, n in counts.items() if n]
-        return Verdict(problems, 1 - len(problems) / len(self.texts))
+            missing = [f'The draft must include "{text}".' for text in self.texts if not found[text]]
+            return Verdict(missing, 1 - len(missing) / len(self.texts))
+        used = {text: lines for text, lines in found.items() if lines}
+        problems = [f'Remove "{text}", which the draft uses {_times(len(lines))}.' for text, lines in used.items()]
+        return Verdict(problems, 1 - len(used) / len(self.texts), lines=[lines[0] for lines in used.values()])
 
-    def _count(self, text: str, draft: str) -> int:
-        # An accent may be typed as part of its letter or after it, and both look the same.
-        text, draft = (unicodedata.normalize("NFC", each) for each in (text, draft))
-        pattern = rf"(?<!\w){re.escape(text)}(?!\w)" if self.whole_words else re.escape(text)
-        return len(re.findall(pattern, draft, re.IGNORECASE if self.ignore_case else 0))
+    def _lines_with(self, text: str, draft: str, plain: str) -> list[int]:
+        """The line of each occurrence. A phrase with no letter or digit, such as a dash, is matched exactly."""
+        if any(map(str.isalnum, text)):
+            searched, text = plain, self._cased(plain_characters(text))
+            pattern = r"(?<!\s)\s++".join(map(re.escape, re.split(r"\s+", text)))
+            # A line may also break after a hyphen, and anywhere in a script without spaces.
+            pattern = re.sub(rf"(?<=[-{UNSPACED}])(?=\w)", lambda _: r"(?:\r?\n[ \t]*)?", pattern)
+        else:
+            searched, pattern = draft, re.escape(text)
+        if self.whole_words:
+            pattern = pattern if _UNSPACED.match(text[0]) else f"(?<!{_SPACED_LETTER}){pattern}"
+            pattern = pattern if _UNSPACED.match(text[-1]) else f"{pattern}(?!{_SPACED_LETTER})"
+        starts = [0, *(match.start() for match in re.finditer(pattern, searched))]
+        return list(accumulate((searched.count("\n", *span) for span in pairwise(starts)), initial=1))[1:]
+
+    def _cased(self, text: str) -> str:
+        return text.casefold() if self.ignore_case else text
 
 
 class Pattern(Check):
@@ -83,7 +100,7 @@ class Words(Check):
         return (self._fewest, self._most)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
-        count = len(draft.split())
+        count = sum(map(_words_in, normal(draft).split()))
         if self._most is not None and count > self._most:
             problem = f"The draft has {count} words; the limit is {self._most}. Cut at least {count - self._most}."
             return Verdict([problem], self._most / count)
@@ -138,7 +155,7 @@ def regex(pattern: str | re.Pattern[str]) -> Check:
 
 @builtin
 def words(min: int | str | None = None, max: int | str | None = None) -> Check:
-    """The draft's length is within bounds. A word is a run of characters between white space.
+    """The draft's length is within bounds. Chinese, Thai and other scripts without spaces count by character.
 
     Args:
         min: The fewest words allowed, or a batch's `{column}`.
@@ -153,6 +170,12 @@ def words(min: int | str | None = None, max: int | str | None = None) -> Check:
     if fewest is not None and most is not None and fewest > most:
         raise ValueError(f"No draft can have at least {fewest} words and at most {most}. Swap the bounds.")
     return Words(fewest, most)
+
+
+def _words_in(run: str) -> int:
+    if not _UNSPACED.search(run):
+        return 1
+    return sum(any(map(str.isalnum, part)) for part in re.findall(f"[{UNSPACED}]|[^{UNSPACED}]+", run))
 
 
 def _bound(name: str, given: int | str | None) -> int | None:

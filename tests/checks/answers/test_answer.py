@@ -1,4 +1,6 @@
 import asyncio
+import multiprocessing
+import os
 import pickle
 
 import pytest
@@ -55,6 +57,17 @@ def verdict(expected, draft):
         ("2024-01-05", "It was on 2024-01-05."),
         ("Apollo 11", "The answer is Apollo 11."),
         ("C++", "Use C++."),
+        (-7, "Answer: –7"),
+        ("–7", "Answer: -7"),
+        (18, "Answer：１８"),
+        (18, "The answer is 18—9 eggs at $2."),
+        (18, "They add up to 18."),
+        ("B", "Answer:\n\nAnswer: B"),
+        (18, "**Final answer:**\nThe final answer is 18."),
+        (18, "Answer: 18.\nI hope this answer is helpful!"),
+        ("B", "Answer: B\nLet me know if the answer is unclear."),
+        (18, "Answer: 18\nThis answer is based on 9 eggs."),
+        ("Jean-Paul's", "Answer: Jean‑Paul’s"),
     ],
 )
 def test_the_right_final_answer_passes(expected, draft):
@@ -103,6 +116,19 @@ def test_the_right_final_answer_passes(expected, draft):
         ("no", "I have no idea."),
         ("yes", "No."),
         ("2024-01-05", "2018"),
+        (7, "Answer: –7"),
+        (-2, "Answer: 18–20"),
+        (72, "Answer: 7²"),
+        (18, "more than 18"),
+        (18, "Answer: at least $18"),
+        (18, "Answer: fewer than **18**"),
+        (18, "It is not **18**."),
+        (18, r"It is less than $\boxed{18}$."),
+        (18, "Answer: ≥ 18"),
+        (18, "Answer: up to 18"),
+        (18, "Answer: 18 or more"),
+        (18, "Answer: 18+"),
+        (18, "Answer: 18. Wait, that answer is wrong."),
     ],
 )
 def test_a_wrong_hedged_or_absent_answer_has_a_problem(expected, draft):
@@ -122,6 +148,18 @@ def test_an_endless_sum_is_a_problem_and_the_next_check_works(monkeypatch):
         assert "too large" in verdict(18, "The answer is 9**9**9**9").problems[0]
         assert "too large" in verdict("x+1", r"\boxed{9^{9^{9^{9}}}+x}").problems[0]
     assert verdict("1/4", "0.25").passed
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_compares_while_its_parent_is_in_the_middle_of_a_comparison():
+    assert verdict("1/4", "0.25").passed
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(not verdict("1/5", "0.2").passed))
+    with answer_maths._locks[os.getpid()]:
+        child.start()
+        child.join(120)
+    child.kill()
+    assert child.exitcode == 0
+    assert verdict("1/4", "0.3").problems
 
 
 @pytest.mark.parametrize("expected", ["", " ", None, float("nan"), [1]])

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from redraft.checks.answers import maths as answer_maths
-from redraft.checks.answers.finding import HEDGE, Ending, ending_of
+from redraft.checks.answers.finding import HEDGE, QUALIFIER, Ending, ending_of, plain_but_ranges
 from redraft.checks.answers.words import says
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
@@ -99,10 +99,10 @@ def _is_maths(expected: str) -> bool:
 
 def _tidy(text: str) -> str:
     text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", text)
-    text = re.sub(r"\\[][()!,]|\^\{?\\circ\}?|°", "", _CURRENCY.sub("", text))
-    text = re.sub(r"(?<=\d)[ \u00a0\u202f](?=\d{3}\b)", ",", text.replace("{,}", ","))
+    text = re.sub(r"\\[][()!,]|\^\{?\\circ\}?|°", "", _CURRENCY.sub("", plain_but_ranges(text)))
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", ",", text.replace("{,}", ","))
     text = _SCALED.sub(lambda n: f"{Decimal(n[1].replace(',', '')).scaleb(_SCALES[n[2]]):f}", text)
-    return re.sub(r"\\%| ?per ?cent\b", "%", text.replace("−", "-")).strip().rstrip(".")
+    return re.sub(r"\\%| ?per ?cent\b", "%", text).strip().rstrip(".")
 
 
 def _numbers(ending: Ending) -> list[str]:
@@ -115,10 +115,15 @@ def _numbers(ending: Ending) -> list[str]:
             return _values(statement)
         values = _values(statement)
         offered = values[:1] if ending.marked or "=" in statement else values[-1:]
-    if not offered or re.search(rf"(?:\bnot|n't(?: be)?|[<>≠]) ?{re.escape(offered[0])}", statement):
+    if not offered or _is_only_a_bound(offered[0], statement):
         return []
     rivals = [value for rival in ending.rivals for value in _values(_tidy(rival))]
     return list(dict.fromkeys(offered + rivals))
+
+
+def _is_only_a_bound(value: str, statement: str) -> bool:
+    open_ended = r"\+(?! ?[\w(])|(?: [a-z]+)? (?:or (?:more|less|fewer|\w+er|above|below)|and (?:up|above|over))\b"
+    return bool(re.search(rf"{QUALIFIER}{re.escape(value)}(?!\d)|(?<!\d){re.escape(value)}(?:{open_ended})", statement))
 
 
 def _values(text: str) -> list[str]:

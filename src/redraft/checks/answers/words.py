@@ -1,12 +1,12 @@
 """Decides whether a draft ends on an expected answer that is no maths: a name, a letter, yes or no."""
 
 import re
-import unicodedata
 
 from redraft.checks.answers.finding import HEDGE, Ending
+from redraft.checks.normal_form import normal
 
 _OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
-_DENIAL = re.compile(r"\b(?:not|never|neither|nor|cannot|whether|than|wrong|incorrect)\b|n['’]t\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|never|neither|nor|cannot|whether|than|wrong|incorrect)\b|n't\b", re.I)
 _JOINED = re.compile(r"(?:\band|[/&]) ?@|@ ?(?:and\b|[/&?])|@, \w+,|\w+, \w+, @")
 _LONGER_NAME = re.compile(r"[a-z] [A-Z]\w+ @|^(?:New|Old|North|South|East|West|San|Saint) @|@ [A-Z]|\w-@|@-\w")
 _FILLER = r"\W*(?:(?:the|an?|option|choice|letter|it is|it's|clearly|therefore)\W+)*"
@@ -49,5 +49,5 @@ def _states(statement: str, expected: str, marked: bool) -> bool:
 
 
 def _plain(text: str) -> str:
-    text = re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", unicodedata.normalize("NFKC", text))
-    return " ".join(re.sub(r'[*"“”]', "", text.replace("’", "'")).split())
+    text = re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", normal(text))
+    return " ".join(re.sub(r'[*"]', "", text).split())
