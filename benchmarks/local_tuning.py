@@ -126,13 +126,13 @@ def busy_processes(count):
 def threads():
     for busy in (0, 1):
         for count in (1, 2):
-            with running(model_file(parse("local")), threads=count) as post, busy_processes(busy):
+            with running(model_file(parse("local:1.7B")), threads=count) as post, busy_processes(busy):
                 yield f"{busy} other busy", f"{count} threads", timed(one_call, post)
 
 
 def reuse():
     for on in (False, True):
-        with running(model_file(parse("local")), reuse_prefixes=on) as post:
+        with running(model_file(parse("local:1.7B")), reuse_prefixes=on) as post:
             yield "1.7B", "on" if on else "off", timed(one_run, post)
 
 

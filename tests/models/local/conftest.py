@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.local import tiny
+from tests.models.local import tiny
 from tests.models.local.helpers import converted
 from tests.models.local.hub import Hub
 

@@ -1,11 +1,12 @@
 import json
 
+import gguf
 import pytest
 
 from redraft.models import local
 from redraft.models.local.convert import Quantization
 from redraft.models.local.vocabulary import Unconvertible
-from tests.local import tiny
+from tests.models.local import tiny
 from tests.models.local.helpers import converted, post
 
 WEIGHTS = tiny.weights()
@@ -43,12 +44,20 @@ def test_digits_are_split_only_where_the_tokenizer_splits_them(tokenizer, pieces
     assert post(endpoint, "/tokenize", content="ab12")["tokens"] == [tiny.TOKENS.index(p) for p in pieces]
 
 
+def test_smollm3_is_converted_with_its_own_architecture_and_tokenizer(tmp_path):
+    model = converted(tiny.smollm3(), tmp_path)
+    assert gguf.GGUFReader(model).fields["general.architecture"].contents() == "smollm3"
+    tokens = post(local.serve(f"local:{model}"), "/tokenize", content="1212")["tokens"]
+    assert tokens == [tiny.TOKENS.index(piece) for piece in ("12", "1", "2")]  # At most three digits go together.
+
+
 def with_weights(data):
     return tiny.repo() | {"model.safetensors": data}
 
 
 REFUSED = {
     "its type is qwen2": tiny.repo({"model_type": "qwen2"}),
+    "every fourth layer": tiny.repo({"model_type": "smollm3", "no_rope_layers": [0, 1]}),
     "scales its RoPE": tiny.repo({"rope_scaling": {"rope_type": "llama3"}}),
     "part of each head": tiny.repo({"partial_rotary_factor": 0.5}),
     "not SiLU": tiny.repo({"hidden_act": "gelu"}),

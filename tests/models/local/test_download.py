@@ -10,7 +10,7 @@ from redraft.core.errors import ModelError
 from redraft.models import local
 from redraft.models.local.download import choose_gguf
 from redraft.models.local.naming import parse
-from tests.local import tiny
+from tests.models.local import tiny
 from tests.models.local.helpers import program
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

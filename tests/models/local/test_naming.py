@@ -9,7 +9,6 @@ from tests.models.local.helpers import program
 @pytest.mark.parametrize(
     ("name", "size"),
     [
-        ("local", "1.7B"),
         ("LOCAL:1.7b", "1.7B"),
         ("local:135m", "135M"),
         ("local:SmolLM2-360M", "360M"),
@@ -20,6 +19,24 @@ from tests.models.local.helpers import program
 def test_every_spelling_of_a_size_is_the_same_model(name, size):
     assert parse(name) == parse(f"local:{size}")
     assert parse(name).repo == f"HuggingFaceTB/SmolLM2-{size}-Instruct"
+
+
+@pytest.mark.parametrize("name", ["local", "local:3b", "local:SmolLM3-3B", "local:HuggingFaceTB/SmolLM3-3B"])
+def test_every_spelling_of_3b_is_smollm3(name, cache):
+    assert parse(name) == parse("local:3B")
+    assert parse(name).gguf_repo == "ggml-org/SmolLM3-3B-GGUF"
+
+
+@pytest.mark.parametrize(("cached", "size"), [([], "3B"), (["135M"], "3B"), (["1.7B"], "1.7B"), (["1.7B", "3B"], "3B")])
+def test_only_a_cache_with_the_smaller_model_alone_keeps_it_and_is_told_once(cached, size, cache):
+    for model in (parse(f"local:{each}") for each in cached):
+        model.folder.mkdir(parents=True)
+        (model.folder / "model.gguf").touch()
+    with program("print(*map(local.sized, ['local', 'local', 'local:1.7B']))") as process:
+        out, err = process.communicate()
+    assert out.split() == [f"local:{size}", f"local:{size}", "local:1.7B"]
+    assert ["local:3B is better" in line for line in err.splitlines()] == [True] * (size == "1.7B")
+    assert (local.pending_download("local") is None) == (size in cached)
 
 
 def test_the_base_models_repo_is_not_taken_for_the_instruct_model():
@@ -66,7 +83,7 @@ def test_a_bad_setting_is_named(variable, value, monkeypatch):
 
 
 def test_a_pending_download_states_model_and_size_without_a_request(hub):
-    assert local.pending_download("local") == "HuggingFaceTB/SmolLM2-1.7B-Instruct (up to 3.4 GB)"
+    assert local.pending_download("local") == "HuggingFaceTB/SmolLM3-3B (up to 6.2 GB)"
     assert hub.requests == []
 
 

@@ -9,7 +9,7 @@ import pytest
 from redraft.core.errors import ModelError
 from redraft.models import local
 from redraft.models.local import cpus
-from tests.local import tiny
+from tests.models.local import tiny
 from tests.models.local.helpers import post, program, send
 
 
@@ -124,6 +124,26 @@ def test_a_forked_child_uses_the_parents_server_and_ends_without_stopping_it(tin
     """
     with program(code) as process:
         assert process.communicate(timeout=30)[0].split() == ["ok", "0", "ok"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs fork and on_exit")
+def test_a_child_that_was_forked_during_a_start_and_outlives_its_parent_has_a_model(tiny_gguf):
+    code = f"""
+        import os, signal, time
+        from tests.models.local.helpers import post
+
+        local.serve("local:{tiny_gguf}")
+        parent = os.getpid()
+        local.server._lock.acquire()
+        if os.fork():
+            os._exit(0)
+        signal.alarm(60)
+        while os.getppid() == parent:
+            time.sleep(0.01)
+        print(post(local.serve("local:{tiny_gguf}"), "/completion", prompt="ab", n_predict=1, grammar='root ::= "x"')["content"])
+    """
+    with program(code) as process:
+        assert process.communicate(timeout=90)[0] == "x\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads what Linux says of its CPUs")

@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 
+from redraft.models.local.vocabulary import LLAMA_3_PATTERN
+
 WIDTH, INNER, HEADS, KV_HEADS, HEAD, LAYERS, CONTEXT, ROPE_BASE = 64, 96, 4, 2, 32, 2, 512, 500.0
 BYTES = [*range(33, 127), *range(161, 173), *range(174, 256), *range(256, 324)]
 TOKENS = ["<|im_start|>", "<|im_end|>", *map(chr, BYTES), "ab", "12"]
@@ -87,6 +89,14 @@ def repo(config=None, tokenizer=None, settings=None):
     }
     files = {name: json.dumps(document).encode() for name, document in documents.items()}
     return files | {"model.safetensors": safetensors(weights())}
+
+
+def smollm3():
+    digits_by_threes = {"type": "Split", "pattern": {"Regex": LLAMA_3_PATTERN}, "behavior": "Isolated"}
+    tokenizer = json.loads(repo()["tokenizer.json"])
+    tokenizer["pre_tokenizer"]["pretokenizers"] = [digits_by_threes, BYTE_LEVEL | {"use_regex": False}]
+    tokenizer["model"]["ignore_merges"] = True
+    return repo({"model_type": "smollm3", "no_rope_layers": [1] * LAYERS}, tokenizer)
 
 
 def next_token_logprobs(tensors, tokens):

@@ -154,7 +154,7 @@ class Llama:
 
 def _require_plain_llama(config: Json, rope: Json) -> None:
     kind = config.get("model_type")
-    require(kind in ("llama", "smollm3"), f"its type is {kind}, not llama or smollm3")
+    require(kind in ("llama", "smollm3"), f"its type is {kind}, not llama")
     if kind == "smollm3":  # llama.cpp has this pattern built in.
         usual = [int(layer % 4 != 3) for layer in range(config["num_hidden_layers"])]
         require(config["no_rope_layers"] == usual, "it does not skip RoPE in every fourth layer")

@@ -50,6 +50,10 @@ class Server:
             self.stop()
             raise
 
+    def is_orphaned(self) -> bool:
+        """Whether the process that runs it is neither this one nor, any longer, its parent."""
+        return self._owner not in (os.getpid(), os.getppid())
+
     def stop(self) -> None:
         from redraft.models.local.teardown import abandon, hang_up
 
@@ -70,9 +74,21 @@ def endpoint_for(model: Path, settings: Settings) -> Endpoint:
     with _lock:
         if _exiting.is_set():
             raise ValueError("The embedded model has stopped, since the program is ending.")
+        if identity in _servers and _servers[identity].is_orphaned():
+            _servers.pop(identity).stop()
         if identity not in _servers:
             _servers[identity] = Server(model, settings)
         return _servers[identity].endpoint
+
+
+def _after_fork() -> None:
+    """A child asks its parent's server, which spares it the memory. But the parent may have held the lock."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @atexit.register

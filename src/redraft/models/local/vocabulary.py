@@ -8,11 +8,11 @@ import gguf
 Json = dict[str, Any]
 
 # llama.cpp knows each way of splitting text by a name, and cannot be given another.
-_LLAMA_3_PATTERN = (
+LLAMA_3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-_SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2", (_LLAMA_3_PATTERN, "ByteLevel"): "llama-bpe"}
+_SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2", (LLAMA_3_PATTERN, "ByteLevel"): "llama-bpe"}
 
 
 class Unconvertible(ValueError):
@@ -82,7 +82,7 @@ def _splitter(tokenizer: Json) -> str:
         and all(step.get("individual_digits", True) for step in steps)
         and not any(step.get("add_prefix_space") for step in steps)
         and not any(t.get("lstrip") or t.get("rstrip") for t in tokenizer["added_tokens"]),
-        "its tokenizer is not the byte-level BPE of SmolLM, Llama 3 or GPT-2",
+        "its tokenizer is not the byte-level BPE of Llama 3, SmolLM or GPT-2",
     )
     return name
 
