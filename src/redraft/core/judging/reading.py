@@ -10,7 +10,6 @@ from redraft.core.replies import without_thought
 
 _OPENING = re.compile(r'\{\s*"')
 _BRACES = re.compile(r"[{}]")
-_END_OF_THOUGHT = re.compile(r"</(?:think|thinking)>", re.IGNORECASE)
 # Each costs a pass over the reply.
 _MOST_BROKEN_OBJECTS = 100
 
@@ -18,19 +17,20 @@ _PROBLEM_KEY = re.compile(r"problem|issue|error|flaw|violation|concern|missing",
 _NO_PROBLEM = re.compile(
     r"(?i)\W*(?:(?:none|nothing|n/?a|no (?:problem|issue|error)s?)(?: were)?(?: \w+ed| found)?\W*)?"
 )
-_REJECTS = re.compile(r"(?i)\b(?:fail(?:s|ed)?|reject(?:ed)?)\b|(?:not|n['’]t) (?:a )?(?:pass|meet|met|satisf|approv)")
+_REJECTS = re.compile(
+    r"(?im)(?:^|\b(?:draft|it|this|text|re(?:ply|sponse)|answer|verdict)(?: is|:)? )[* ]{0,3}(?:fail(?:s|ed)?|rejected)\b"
+    r"|\bfails to\b|(?:not|n['’]t) (?:a |fully )?(?:pass|meet|met|satisf|approv)"
+)
 _SUPPOSES = re.compile(r"(?i)\b(?:would|could|should|might|if|had|were|example|format|template|passing|ideal)\b")
 _TAKES_BACK = re.compile(
-    r"\A[ `*]*(?:[,;]|[a-z])"
+    r"\A[ `*]*(?:[,;]|[a-z])|</think"
     r"|(?i:\b(?:but|however|yet|(?:al)?though|instead|unfortunately|sadly|actually|wait|lacks|missing|wrong|not)\b|n['’]t\b)"
 )
 
 
 def read_verdict(reply: str, draft: str, rubric: str) -> Verdict | None:
     """`None` where the reply is in doubt, so that the judge is asked again."""
-    # Some chat templates open the think block in the prompt, so that a reply holds only its end.
-    opened_in_prompt = _END_OF_THOUGHT.search(reply) and not _END_OF_THOUGHT.search(draft)
-    answer = (_END_OF_THOUGHT.split(reply)[-1] if opened_in_prompt else without_thought(reply)).strip()
+    answer = without_thought(reply, draft).strip()
     quotable, whole = _squeezed(draft), answer.removeprefix("```json").strip("`").strip()
     try:
         found = [
@@ -95,7 +95,7 @@ def _verdict(fields: dict[str, Any], rubric: str, raw: str) -> Verdict:
     listed = [text for key, value in fields.items() if _PROBLEM_KEY.search(key) for text in _texts(value)]
     problems = [text for text in listed if not _NO_PROBLEM.fullmatch(text)]
     if not problems and not fields["pass"]:
-        problems = [f"The judge found that the draft does not meet this: {rubric}"]
+        problems = _texts(fields.get("reason")) or [f"The judge found that the draft does not meet this: {rubric}"]
     unasked = [value for key, value in fields.items() if key not in ("fix", "scores") and not _PROBLEM_KEY.search(key)]
     if not problems and any(map(_may_object, unasked)):
         raise ValueError("a pass with reservations")
