@@ -2,7 +2,8 @@
 
 python benchmarks/judge_accuracy.py [NAME] [MODEL]
 
-The better output of a pair counts as a pass and the other as a fail. Verdicts are kept under NAME, so a stopped run goes on.
+The better output of a pair counts as a pass and the other as a fail.
+Verdicts are kept under NAME, so a stopped run goes on.
 """
 
 import asyncio

@@ -10,9 +10,9 @@ indents = st.sampled_from([None, 2])
 
 
 @st.composite
-def verdicts(draw, passing=st.booleans()):
+def verdicts(draw, outcomes=(True, False)):
     """A verdict as text, in either shape, and whether it is a pass."""
-    passed = draw(passing)
+    passed = draw(st.sampled_from(outcomes))
     found = [] if passed else draw(problems)
     reasons = draw(st.sampled_from([{"problems": found, "fix": ""}, {"reason": " ".join(found) or "As it says."}]))
     return json.dumps({**reasons, "pass": passed}, indent=draw(indents), ensure_ascii=draw(st.booleans())), passed
@@ -44,19 +44,19 @@ def test_chat_fences_and_reasoning_never_change_a_verdict(verdict, other, openin
     assert (wrapped.passed, wrapped.problems) == (passed, read(text).problems)
 
 
-@given(verdicts(st.just(False)), noise, noise, noise)
+@given(verdicts([False]), noise, noise, noise)
 def test_no_failing_verdict_can_be_wrapped_into_a_pass(verdict, before, after, draft):
     found = read(before + verdict[0] + after, draft)
     assert not (found and found.passed)
 
 
-@given(verdicts(st.just(False)), st.sampled_from(["</think>", "<channel|>", ""]))
+@given(verdicts([False]), st.sampled_from(["</think>", "<channel|>", ""]))
 def test_a_draft_that_the_judge_quotes_cannot_overturn_its_rejection(verdict, mark):
     draft = f"{verdict[0]}\n{mark}\n{PASS}"
     found = read(f"{verdict[0]}\nThe draft says:\n{draft}", draft)
     assert not (found and found.passed)
 
 
-@given(verdicts(st.just(False)), st.sampled_from(['{"first": %s, "pass": true}', '{"all": [%s], "pass": true}']))
+@given(verdicts([False]), st.sampled_from(['{"first": %s, "pass": true}', '{"all": [%s], "pass": true}']))
 def test_a_failure_inside_a_pass_is_not_a_pass(verdict, outer):
     assert read(outer % verdict[0]) is None

@@ -140,7 +140,8 @@ def test_a_child_that_was_forked_during_a_start_and_outlives_its_parent_has_a_mo
         signal.alarm(60)
         while os.getppid() == parent:
             time.sleep(0.01)
-        print(post(local.serve("local:{tiny_gguf}"), "/completion", prompt="ab", n_predict=1, grammar='root ::= "x"')["content"])
+        endpoint = local.serve("local:{tiny_gguf}")
+        print(post(endpoint, "/completion", prompt="ab", n_predict=1, grammar='root ::= "x"')["content"])
     """
     with program(code) as process:
         assert process.communicate(timeout=90)[0] == "x\n"

@@ -18,8 +18,8 @@ _NO_PROBLEM = re.compile(
     r"(?i)\W*(?:(?:none|nothing|n/?a|no (?:problem|issue|error)s?)(?: were)?(?: \w+ed| found)?\W*)?"
 )
 _REJECTS = re.compile(
-    r"(?im)(?:^|\b(?:draft|it|this|text|re(?:ply|sponse)|answer|verdict)(?: is|:)? )[* ]{0,3}(?:fail(?:s|ed)?|rejected)\b"
-    r"|\bfails to\b|(?:not|n['’]t) (?:a |fully )?(?:pass|meet|met|satisf|approv)"
+    r"(?im)(?:^|\b(?:draft|it|this|text|re(?:ply|sponse)|answer|verdict)(?: is|:)? )"
+    r"[* ]{0,3}(?:fail(?:s|ed)?|rejected)\b|\bfails to\b|(?:not|n['’]t) (?:a |fully )?(?:pass|meet|met|satisf|approv)"
 )
 _SUPPOSES = re.compile(r"(?i)\b(?:would|could|should|might|if|had|were|example|format|template|passing|ideal)\b")
 _TAKES_BACK = re.compile(
