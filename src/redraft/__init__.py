@@ -18,6 +18,7 @@ __all__ = [
     "Outcome",
     "Pending",
     "Pipeline",
+    "Project",
     "Result",
     "Usage",
     "Verdict",
@@ -46,6 +47,7 @@ _HOMES = {
     "loop": ["Loop"],
     "models.model": ["Model"],
     "pipeline": ["Action", "Outcome", "Pending", "Pipeline"],
+    "projects.project": ["Project"],
     "store.lessons.scope": ["Lesson", "Lessons"],
 }
 
@@ -65,6 +67,7 @@ if TYPE_CHECKING:
     from redraft.loop import Loop
     from redraft.models.model import Model
     from redraft.pipeline import Action, Outcome, Pending, Pipeline
+    from redraft.projects.project import Project
     from redraft.store.lessons.scope import Lesson, Lessons
 else:  # Hidden from type checkers, which would then accept a misspelt name.
 

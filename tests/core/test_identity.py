@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from redraft import Loop, checks
-from redraft.checks.text import Words
 from redraft.core import identity, strategies
 from redraft.testing import ScriptedModel, approve
 
@@ -74,6 +73,7 @@ def test_a_run_and_a_batch_keep_their_identities(folder):
         "instructions": "b1cc2ec6cf9f703c",
         "strategy": "ffcc3ef5fe0b3078",
         "checks": "3afdf29fe2fa30c2",
+        "room": "d4519770d8fe7106",
         "check names": "5b2b0ac458f2f7b0",
     }
     assert identity.batch_id("rows.csv", None, {"contains": ["ok"], "budget": 2}, "{body}") == "a48c3a4335c9"
@@ -86,7 +86,7 @@ def test_a_renamed_class_and_a_reworded_requirement_cost_nothing(folder, monkeyp
         return Loop(ScriptedModel(*replies), check, journal="j.db").run("Write", run_id="r")
 
     first = run("ok")
-    monkeypatch.setattr(Words, "__qualname__", "Length")
+    monkeypatch.setattr(checks.words(max=5).__class__, "__name__", "Length")
     assert run() == first
 
 

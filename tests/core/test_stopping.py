@@ -4,12 +4,12 @@ import json
 import pytest
 
 from redraft import Loop, checks
-from redraft.testing import ScriptedModel, approve, refusal, reject
+from redraft.testing import ScriptedModel, approve, cut_off, refusal, reject
 
-NESTED = json.dumps({"problems": {"tone": {"issue": "stiff"}}, "pass": False})
+UNDECIDED = json.dumps({"problems": ["stiff"], "pass": "partly"})
 
 
-@pytest.mark.parametrize("reply", [refusal("I will not judge this"), NESTED])
+@pytest.mark.parametrize("reply", [refusal("I will not judge this"), UNDECIDED])
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_unreadable_judge_is_asked_once_more_then_is_a_check_error(reply, asynchronous):
     worker, judge = ScriptedModel("draft"), ScriptedModel(reply, reply)
@@ -17,7 +17,7 @@ def test_unreadable_judge_is_asked_once_more_then_is_a_check_error(reply, asynch
     result = asyncio.run(loop.arun("Write")) if asynchronous else loop.run("Write")
     assert (result.status, result.passed, result.output) == ("check_error", False, "draft")
     assert (len(worker.prompts), len(judge.prompts), result.usage.by_role["judge"].calls) == (1, 2, 2)
-    assert result.best.verdicts[0].raw in ("I will not judge this", NESTED)
+    assert result.best.verdicts[0].raw in ("I will not judge this", UNDECIDED)
     assert result.best.verdicts[0].score is None
 
 
@@ -108,3 +108,13 @@ def test_bad_input_to_a_run_is_refused_before_any_call(arguments):
     with pytest.raises(ValueError):
         Loop(worker).run(**{"task": "Write"} | arguments)
     assert worker.prompts == []
+
+
+@pytest.mark.parametrize(
+    ("replies", "advice"),
+    [([cut_off("a"), cut_off("b")], "--max-tokens"), ([refusal("a"), refusal("b")], "refused"), (["", " "], "empty")],
+)
+def test_advice_names_the_real_cause_when_no_reply_was_whole(replies, advice):
+    message = Loop(ScriptedModel(*replies), checks.contains("ok"), max_attempts=2).run("Write").message
+    assert advice in message
+    assert "--max-attempts" not in message

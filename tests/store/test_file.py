@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from redraft import JournalError, Loop, checks
+from redraft import Action, JournalError, Loop, Pipeline, checks
 from redraft.store import database
 from redraft.testing import ScriptedModel
 
@@ -133,3 +133,19 @@ def test_runs_lists_the_newest_first_and_old_ones_can_be_deleted(cli, tmp_path):
     assert cli("delete", "named", "--older-than", 30, "--journal", path).returncode == 0
     assert execute(path, "SELECT id FROM runs") == [("new",)]
     assert execute(path, "SELECT count(DISTINCT run) FROM steps") == [(1,)]
+
+
+def test_statements_suit_sqlite_3_34_and_an_actions_start_is_flushed_fully(tmp_path, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(statements.append)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    loop = Loop(ScriptedModel("no", "ok", "Say ok."), checks.contains("ok"), journal=tmp_path / "j.db", lessons="s")
+    Pipeline(loop, Action(lambda draft: None, name="send", risky=True), approver=lambda pending: True).run("Write")
+    started = next(place for place, text in enumerate(statements) if "state = 'started'" in text)
+    assert "PRAGMA fullfsync = ON" in statements[started - 3 : started]
+    assert [text for text in statements if "RETURNING" in text] == []

@@ -88,7 +88,9 @@ class Engine:
             await run.emit("draft", text=answer.text)
             base = move.base.number if move.base else None
             await self._check(
-                run, Attempt(answer.text, number=number, base=base, finish=answer.finish, model=model), answer
+                run,
+                Attempt(answer.text, number=number, base=base, finish=answer.finish, model=model, edits=move.edits),
+                answer,
             )
             if model and self._attempts[-1].passed and self._rung <= len(self._job.escalate):
                 await self._confirm(run)

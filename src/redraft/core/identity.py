@@ -40,7 +40,7 @@ MAY_CHANGE: dict[str, Callable[[Earlier], bool]] = {
     # The first format hashed wording and versions too, so there a new hash says nothing.
     "checks": lambda earlier: _checks_may_change(earlier) or earlier.format == 1,
     "check names": _checks_may_change,
-    "cells": lambda earlier: earlier.format == 1,
+    "cells": lambda earlier: earlier.format == 1 and "cells" not in earlier.identity,
     "room": lambda earlier: True,  # Stored only to tell whether a reply that was cut off could now be longer.
 }
 """When a part may differ on a resume. A part of `run_identity` that is not here never may. Whatever is not a

@@ -70,6 +70,9 @@ class Job:
             raise ValueError("confirm can compare only JSON, SQL and Python code. Add a check on one, or leave it out.")
         for model in self.models():
             model.prepare(budget)
+        self.check_media(attachments)
+
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
         judges = [check.judge or self.judge for check in self.checks if check.judged and not check.last]
         for model in (*self.models(), *judges) if attachments else ():
             model.check_media(attachments)

@@ -29,6 +29,8 @@ class Attempt:
     usage: Usage = field(default_factory=Usage)
     model: str | None = None
     """Who wrote it. `None` for the user's own draft."""
+    edits: bool = False
+    """Whether it was asked for as edits to its base."""
     confirmed: bool | None = None
     """Whether a second model's draft agreed with this pass. `None` where none was asked."""
 
@@ -71,6 +73,7 @@ class Attempt:
             "checked": self.checked,
             "usage": self.usage.to_dict(),
             "model": self.model,
+            "edits": self.edits,
             "confirmed": self.confirmed,
         }
 
@@ -82,7 +85,7 @@ def attempt_from(stored: Mapping[str, Any]) -> Attempt:
         stored["reflection"],
         usage=usage_from(stored["usage"]),
         **{name: stored[name] for name in ("number", "base", "finish", "repeat")},
-        **{name: stored.get(name) for name in ("model", "confirmed")},
+        **{name: stored[name] for name in ("model", "edits", "confirmed") if name in stored},
     )
 
 
