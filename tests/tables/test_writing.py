@@ -108,3 +108,27 @@ def test_an_unusable_output_is_refused_beforehand(tmp_path, name, message):
     (tmp_path / "sub.csv").mkdir()
     with pytest.raises(ValueError, match=message):
         check_output(tmp_path / name, tmp_path / "in.csv")
+
+
+def values_in(path, values, row):
+    with output(path, row) as writer:
+        for value in values:
+            writer.write(RECORD | {"value": value, "row": row})
+    return [list(each.values.items())[8:] for each in Table(path)]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_each_field_of_a_value_gets_a_column_whichever_row_first_has_it(tmp_path, name):
+    values = [None, {"total": 1.5, "to": None}, {"to": {"town": "Bodø"}, "lines": [1, "a"], "note": None}]
+    rows = values_in(tmp_path / name, values, {"Value.Total": "7"})
+    header = ["row.Value.Total", "value.total", "value.to.town", "value.lines", "value.note"]
+    cells = [["7", "", "", "", ""], ["7", "1.5", "", "", ""], ["7", "", "Bodø", '[1, "a"]', ""]]
+    assert rows == [list(zip(header, row, strict=True)) for row in cells]
+
+
+def test_a_value_that_is_no_object_has_one_column(tmp_path):
+    assert values_in(tmp_path / "out.csv", [[1], "=A1"], {}) == [[("value", "[1]")], [("value", "'=A1")]]
+
+
+def test_json_lines_hold_the_value_as_an_object(tmp_path):
+    assert json.loads(write(tmp_path / "out.jsonl", value={"a": [1]}).read_bytes())["value"] == {"a": [1]}

@@ -2,23 +2,36 @@
 
 import glob
 import os
+import pickle
 import shutil
 import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, BinaryIO
 
-from redraft.tables.writers import Delimited, JsonLines, Workbook
+from redraft.tables.columns import Columns
+from redraft.tables.writers import write_delimited, write_json_lines, write_workbook
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-class Writer(Protocol):
-    def write(self, record: Mapping[str, Any]) -> None: ...
+class Writer:
+    """Keeps the records on disk, since a table's columns are known only after the last."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool, self._count = spool, 0
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        pickle.dump(record, self._spool)
+        self._count += 1
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        self._spool.seek(0)
+        return (pickle.load(self._spool) for _ in range(self._count))
 
 
 def check_output(path: str | os.PathLike[str], input_path: str | os.PathLike[str] | None = None) -> None:
@@ -47,27 +60,34 @@ def output(path: str | os.PathLike[str], columns: Iterable[str]) -> Iterator[Wri
     target, suffix = Path(os.path.realpath(path)), Path(path).suffix.lower()
     partial = target.with_name(f".{target.stem[:40]}.{uuid.uuid4().hex[:8]}.partial{suffix}")
     began = time.time()
-    try:
-        with partial.open("xb") as file:
-            with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
-                shutil.copymode(target, partial)
-            writer: JsonLines | Delimited | Workbook
-            if suffix in _SEPARATORS:
-                writer = Delimited(file, list(columns), _SEPARATORS[suffix])
-            else:
-                writer = JsonLines(file) if suffix in _JSON_LINES else Workbook(file, list(columns))
-            with closing(writer):
-                yield writer
-            file.flush()
-            os.fsync(file.fileno())
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+    with tempfile.TemporaryFile(dir=target.parent) as spool:
+        yield (records := Writer(spool))
+        try:
+            with partial.open("xb") as file:
+                with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
+                    shutil.copymode(target, partial)
+                _write(file, suffix, columns, records)
+                file.flush()
+                os.fsync(file.fileno())
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
     try:
         partial.replace(target)
     except OSError as error:
         raise ValueError(f"Cannot replace {path}: {error.strerror}. The results are in {partial}.") from None
     _remove_leftovers(target, began)
+
+
+def _write(file: BinaryIO, suffix: str, inputs: Iterable[str], records: Writer) -> None:
+    if suffix in _JSON_LINES:
+        write_json_lines(file, records)
+        return
+    columns = Columns(inputs, records)
+    if suffix in _SEPARATORS:
+        write_delimited(file, columns.header(), map(columns.cells, records), _SEPARATORS[suffix])
+    else:
+        write_workbook(file, columns.header(), map(columns.cells, records))
 
 
 def _remove_leftovers(target: Path, before: float) -> None:

@@ -1,14 +1,14 @@
-"""One result as a line of JSON, a line of CSV, or a row of a workbook."""
+"""Writes results as JSON Lines, as CSV or as a workbook."""
 
 import codecs
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO
 
-from redraft.tables.values import as_json, as_text, folded
+from redraft.tables.columns import FIELDS
+from redraft.tables.values import as_json, as_text
 
-FIELDS = ("id", "status", "passed", "output", "problems", "attempts", "cost", "run_id")
 MAX_CELL = 32_767
 
 _FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[-=+@＝＋－＠]")
@@ -20,54 +20,40 @@ _OVERFLOW_SHEET = "long cells"
 _CONTINUED = f' [continued on the sheet "{_OVERFLOW_SHEET}"]'
 
 
-class JsonLines:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def write(self, record: Mapping[str, Any]) -> None:
-        line = as_json({field: record[field] for field in (*FIELDS, "row")})
+def write_json_lines(file: BinaryIO, records: Iterable[Mapping[str, Any]]) -> None:
+    for record in records:
+        line = as_json({field: record[field] for field in (*FIELDS, "row", "value") if field in record})
         line = _OTHER_LINE_ENDS.sub(lambda end: f"\\u{ord(end[0]):04x}", line)
         # For a lone surrogate, Python's escape is also JSON's.
-        self._file.write(f"{line}\n".encode(errors="backslashreplace"))
-
-    def close(self) -> None:
-        pass
+        file.write(f"{line}\n".encode(errors="backslashreplace"))
 
 
-class Delimited:
-    def __init__(self, file: BinaryIO, columns: list[str], separator: str) -> None:
-        # Without the byte-order mark, Excel misreads UTF-8.
-        text = codecs.getwriter("utf-8-sig")(file, "backslashreplace")
-        self._writer = csv.writer(text, delimiter=separator)
-        self._columns = columns
-        self._writer.writerow(map(_inert, _header(columns)))
-
-    def write(self, record: Mapping[str, Any]) -> None:
-        self._writer.writerow(_inert(as_text(cell)) for cell in _cells(record, self._columns))
-
-    def close(self) -> None:
-        pass
+def write_delimited(file: BinaryIO, header: list[str], rows: Iterable[list[Any]], separator: str) -> None:
+    # Without the byte-order mark, Excel misreads UTF-8.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"), delimiter=separator)
+    writer.writerow(map(_inert, header))
+    writer.writerows([_inert(as_text(cell)) for cell in row] for row in rows)
 
 
-class Workbook:
-    def __init__(self, file: BinaryIO, columns: list[str]) -> None:
+def write_workbook(file: BinaryIO, header: list[str], rows: Iterable[list[Any]]) -> None:
+    sheet = _Results(header)
+    for row in rows:
+        sheet.append(row)
+    sheet.book.save(file)
+
+
+class _Results:
+    def __init__(self, header: list[str]) -> None:
         import openpyxl
 
-        self._file, self._columns, self._header = file, columns, _header(columns)
-        self._book = openpyxl.Workbook(write_only=True)
-        self._results = self._book.create_sheet("results")
+        self.book, self._header = openpyxl.Workbook(write_only=True), header
+        self._results = self.book.create_sheet("results")
         self._results.freeze_panes = "A2"
         self._overflow: Any = None
         self._rows = 0
-        self._append(self._header)
+        self.append(header)
 
-    def write(self, record: Mapping[str, Any]) -> None:
-        self._append(_cells(record, self._columns))
-
-    def close(self) -> None:
-        self._book.save(self._file)
-
-    def _append(self, cells: list[Any]) -> None:
+    def append(self, cells: list[Any]) -> None:
         self._rows += 1
         self._results.append([self._cell(value, column) for value, column in zip(cells, self._header, strict=True)])
 
@@ -80,7 +66,7 @@ class Workbook:
         if _size(text) <= MAX_CELL:
             return self._text_cell(text)
         if self._overflow is None:
-            self._overflow = self._book.create_sheet(_OVERFLOW_SHEET)
+            self._overflow = self.book.create_sheet(_OVERFLOW_SHEET)
             self._overflow.append(["row", "column", "part", "text"])
         first, *rest = _pieces(text)
         for part, piece in enumerate(rest, 2):
@@ -95,23 +81,6 @@ class Workbook:
         if _FORMULA.match(text):
             cell.quotePrefix = True  # So that it stays text when someone edits the cell.
         return cell
-
-
-def _header(columns: list[str]) -> list[str]:
-    taken = {*FIELDS, *map(folded, columns)}
-    header = list(FIELDS)
-    for name in columns:
-        if folded(name) in FIELDS:
-            while folded(name) in taken:
-                name = f"row.{name}"
-            taken.add(folded(name))
-        header.append(name)
-    return header
-
-
-def _cells(record: Mapping[str, Any], columns: list[str]) -> list[Any]:
-    ours = {**record, "problems": "\n".join(record["problems"])}
-    return [*(ours[field] for field in FIELDS), *(record["row"].get(column) for column in columns)]
 
 
 def _inert(text: str) -> str:

@@ -16,12 +16,13 @@ from redraft.report.wording import count
 _TONES = {
     "passed": "good",
     **dict.fromkeys(("exhausted", "stalled", "over_budget", "rejected"), "warn"),
-    **dict.fromkeys(("check_error", "model_error", "action_failed", "action_unknown"), "bad"),
+    **dict.fromkeys(("check_error", "model_error", "input_error", "action_failed", "action_unknown"), "bad"),
 }
 _HEADLINES = {
     "over_budget": "The budget ran out",
     "check_error": "A check gave no verdict",
     "model_error": "The model failed",
+    "input_error": "An input could not be read",
     "awaiting_approval": "An action awaits approval",
     "action_failed": "An action failed",
     "action_unknown": "An action may have run",
