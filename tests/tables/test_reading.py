@@ -3,9 +3,8 @@ import random
 
 import pytest
 
-from redraft.documents.text import read_text
 from redraft.tables import json as reading_json
-from redraft.tables import rows as reading
+from redraft.tables import records as reading
 from redraft.tables.rows import Row, Table, rows_from
 from redraft.tables.values import as_text
 
@@ -80,8 +79,6 @@ def test_unusual_layouts_are_read(table, content, name, values):
         ("id,body\n", "rows.csv", "no rows"),
         ("", "rows.xlsx", "is empty"),
         ("id,body\n1,a\0\n", "rows.csv", "line 2 has a zero byte"),
-        ("id,body\n1,é\n".encode() + b"2,\xe9\n", "rows.csv", "line 3 has bytes of another encoding"),
-        ("id,body\n1,Привет\n".encode("cp1251"), "rows.csv", "Save it as UTF-8"),
         ("id,body\n1,a\n", "rows.xlsx", "not an xlsx"),
         ("id,body\n1,a\n", "rows.ods", "Give a .csv"),
         ('{"id": 1, "body": 1}\n\n{"id": 2, "bo', "rows.jsonl", "line 3 is not valid JSON"),
@@ -153,7 +150,25 @@ def test_rows_from_python_get_the_same_validation(rows, message):
         rows_from(rows, id_column="id")
 
 
-def test_western_accents_are_not_taken_for_another_encoding(tmp_path):
-    text = "äöüß ÄÖÜ àéîõü ¿Qué? “ação” € 20 °C"
-    (tmp_path / "draft.txt").write_bytes(text.encode("cp1252"))
-    assert read_text(tmp_path / "draft.txt") == text
+@pytest.mark.parametrize(("name", "shape"), [("rows.csv", "body\n{}\n"), ("rows.jsonl", '{{"body": "{}"}}')])
+def test_a_guessed_code_page_is_named_and_can_be_overridden(table, name, shape):
+    text = "Zboží přišlo pozdě a účet ještě není uhrazen"
+    content = shape.format(text).encode("cp1250")
+    with pytest.warns(UserWarning, match=f"{name} is not Unicode, and was read as .* --encoding"):
+        table(content, name)
+    assert list(table(content, name, encoding="cp1250")) == [Row("1", {"body": text})]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "row", "end"),
+    [
+        ("r.csv", "Title\n\nid,n\n", "1,2\n,\n", ""),
+        ("r.jsonl", "", '{"id": 1}\n\n', ""),
+        ("r.json", "[", '{"id": 1},', "]"),
+    ],
+)
+def test_rows_are_counted_before_any_is_read(table, monkeypatch, name, start, row, end):
+    monkeypatch.setattr(reading, "MAX_ROWS", 3)
+    for count, message in [(3, "repeats the id"), (4, "limit of 3 rows")]:
+        with pytest.raises(ValueError, match=message):
+            table((start + row * count).removesuffix(",") + end, name, id_column="id")

@@ -119,3 +119,10 @@ def test_a_result_of_zero_is_trusted_only_if_the_workbook_was_calculated(path):
 def test_a_damaged_workbook_is_called_damaged(path, old, new):
     with pytest.raises(ValueError, match="rows.xlsx is damaged"):
         Table(rewrite(save(path, data=[["a"], [1]]), old, new))
+
+
+def test_rows_are_counted_before_any_is_read(path, monkeypatch):
+    monkeypatch.setattr("redraft.tables.records.MAX_ROWS", 3)
+    for count, message in [(3, "repeats the id"), (4, "limit of 3 rows")]:
+        with pytest.raises(ValueError, match=message):
+            Table(save(path, data=[["id"], *[[1], []] * count]), id_column="id")

@@ -4,12 +4,12 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any, TextIO
 
 from redraft.tables.header import LOOK_AHEAD, Line, find_header, records_under_header, without_gaps
-from redraft.tables.records import MAX_ROW_CHARACTERS, Records, lines_of, open_text
+from redraft.tables.records import MAX_ROW_CHARACTERS, Records, check_count, count_of, lines_of, open_text
 from redraft.tables.values import listed
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*', re.I)
@@ -19,32 +19,33 @@ class _StrayQuoteError(ValueError):
     pass
 
 
-def csv_records(path: Path, needs: Sequence[str]) -> Records:
+def csv_records(path: Path, needs: Sequence[str], encoding: str | None) -> Records:
     # The csv module has only this process-wide limit, so it is raised and never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    with open_text(path) as file:
+    with open_text(path, encoding) as file:
         stated = _SEPARATOR_LINE.fullmatch(file.readline(20))
         separator = stated[1] if stated else _separator(file, path, needs)
         dialect = _dialect(file, separator, needs)
         yield from records_under_header(_lines(file, **dialect), str(path), needs, sheet=False)
 
 
-def _lines(file: TextIO, strict: bool = True, **dialect: Any) -> Iterator[Line]:
-    def numbered() -> Iterator[Line]:
-        start = 1
-        try:
-            for cells in reader:
-                yield Line(start, cells)
-                start = reader.line_num + 1
-        except csv.Error as error:
-            raise _explained(error, f"{file.name}, line {start}") from None
+def _lines(file: TextIO, **dialect: Any) -> Iterator[Line]:
+    return without_gaps(starmap(Line, _cells(file, **dialect)))
 
+
+def _cells(file: TextIO, strict: bool = True, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the line that it starts on."""
     file.seek(0)
-    text = (
-        "\n" if not index and _SEPARATOR_LINE.fullmatch(line) else line for index, line in enumerate(lines_of(file))
-    )
-    reader = csv.reader(text, strict=strict, **dialect)
-    return without_gaps(numbered())
+    lines = lines_of(file)
+    first = next(lines, "")
+    reader = csv.reader(chain(["\n" if _SEPARATOR_LINE.fullmatch(first) else first], lines), strict=strict, **dialect)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise _explained(error, f"{file.name}, line {start}") from None
 
 
 def _explained(error: csv.Error, where: str) -> ValueError:
@@ -89,16 +90,24 @@ def _fit(top: list[Line], needs: Sequence[str]) -> tuple[bool, bool, float, int]
 
 
 def _dialect(file: TextIO, separator: str, needs: Sequence[str]) -> dict[str, Any]:
-    if separator == "\t":
-        # Spreadsheets quote the cells of a TSV file, but most other tools treat a quote as text.
-        try:
-            for _ in _lines(file, delimiter=separator):
-                pass
-        except _StrayQuoteError:
-            return {"delimiter": separator, "quoting": csv.QUOTE_NONE}
+    """Runs through the file once, so that a broken quote or too many rows is refused before any row is stored."""
     top = _top(file, delimiter=separator)
-    spaced = bool(top) and _is_spaced(top[find_header(top, needs) :])
-    return {"delimiter": separator, "skipinitialspace": spaced}
+    header = find_header(top, needs) if top else 0
+    dialect = {"delimiter": separator, "skipinitialspace": bool(top) and _is_spaced(top[header:])}
+    try:
+        _check_rows(file, header, dialect)
+    except _StrayQuoteError:
+        if separator != "\t":
+            raise
+        # Spreadsheets quote the cells of a TSV file, but most other tools treat a quote as text.
+        dialect = {"delimiter": separator, "quoting": csv.QUOTE_NONE}
+        _check_rows(file, header, dialect)
+    return dialect
+
+
+def _check_rows(file: TextIO, header: int, dialect: dict[str, Any]) -> None:
+    filled = (cells for _, cells in _cells(file, **dialect) if "".join(cells).strip())
+    check_count(file.name, count_of(islice(filled, header + 1, None)))
 
 
 def _is_spaced(lines: list[Line]) -> bool:

@@ -7,25 +7,38 @@ from pathlib import Path
 from typing import TextIO
 
 from redraft.documents.text import parse_json
-from redraft.tables.records import MAX_ROW_CHARACTERS, Record, Records, lines_of, open_text, too_long
+from redraft.tables.records import (
+    MAX_ROW_CHARACTERS,
+    Record,
+    Records,
+    check_count,
+    count_of,
+    lines_of,
+    open_text,
+    too_long,
+)
 from redraft.tables.values import TypedNumber
 
 _PIECE = 2**16
-# A whole string, else a bracket or comma, else the quote of a string that the buffer cuts off.
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{},"]', re.S)
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+# A whole flat object or string, else a bracket or comma, else the quote of a string that the buffer cuts off.
+_TOKEN = re.compile(rf'{{(?:[^][{{}}"]++|{_STRING})*+}}|{_STRING}|[][{{}},"]', re.S)
+_DEPTH = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
-def json_records(path: Path) -> Records:
-    with open_text(path) as file:
+def json_records(path: Path, encoding: str | None) -> Records:
+    with open_text(path, encoding) as file:
         is_array = file.read(_PIECE).lstrip().startswith("[")
+        rows = _elements if is_array else _filled_lines
         file.seek(0)
-        if is_array:
-            for number, (line, text) in enumerate(_elements(file), 1):
-                yield _record(path, line, text, f" (row {number})")
-        else:
-            for line, text in enumerate(lines_of(file), 1):
-                if text.strip():
-                    yield _record(path, line, text)
+        check_count(path, count_of(rows(file)))
+        file.seek(0)
+        for number, (line, text) in enumerate(rows(file), 1):
+            yield _record(path, line, text, f" (row {number})" if is_array else "")
+
+
+def _filled_lines(file: TextIO) -> Iterator[tuple[int, str]]:
+    return ((line, text) for line, text in enumerate(lines_of(file), 1) if text.strip())
 
 
 def _record(path: Path, line: int, text: str, row: str = "") -> Record:
@@ -54,23 +67,23 @@ def _elements(file: TextIO) -> Iterator[tuple[int, str]]:
     before, _, buffer = file.read(_PIECE).partition("[")
     line, start, position, depth, count = 1 + before.count("\n"), 0, 0, 0, 0
     while True:
-        token = _TOKEN.search(buffer, position)
-        if token is None or token[0] == '"':
-            position = (token.start() if token else len(buffer)) - start
-            buffer, start = _extended(buffer[start:], file, line), 0
-            continue
-        position = token.end()
-        if depth or token[0] not in (",", "]"):
-            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
-            continue
-        text, start, count = buffer[start : token.start()], position, count + 1
-        if text.strip() or count > 1 or token[0] == ",":
-            yield line, text
-        line += text.count("\n")
-        if token[0] == "]":
-            if (buffer[position:] + file.read(MAX_ROW_CHARACTERS)).strip():
-                raise ValueError(f"{file.name}, line {line}: there is text after the array. Make it one array.")
-            return
+        cut = len(buffer)
+        for token in _TOKEN.finditer(buffer, position):
+            if (mark := token[0]) == '"':
+                cut = token.start()
+                break
+            if depth or mark not in (",", "]"):
+                depth += _DEPTH.get(mark, 0)
+                continue
+            text, start, count = buffer[start : token.start()], token.end(), count + 1
+            if mark == "," or count > 1 or text.strip():
+                yield line, text
+            line += text.count("\n")
+            if mark == "]":
+                if (buffer[start:] + file.read(MAX_ROW_CHARACTERS)).strip():
+                    raise ValueError(f"{file.name}, line {line}: there is text after the array. Make it one array.")
+                return
+        buffer, start, position = _extended(buffer[start:], file, line), 0, cut - start
 
 
 def _extended(buffer: str, file: TextIO, line: int) -> str:

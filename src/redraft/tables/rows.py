@@ -12,16 +12,16 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
 from redraft.documents.text import check_nesting
 from redraft.tables.csv import csv_records
 from redraft.tables.json import json_records
-from redraft.tables.records import MAX_COLUMNS, Record, Records
+from redraft.tables.records import MAX_COLUMNS, Record, Records, check_count
 from redraft.tables.values import as_text, find_column, listed
 
-MAX_ROWS = 1_000_000
 MAX_FILE_BYTES = 4 * 2**30
 _JSON = (".json", ".jsonl", ".ndjson")
 _EXCEL = (".xlsx", ".xlsm")
@@ -79,8 +79,7 @@ class Rows:
         return text
 
     def _store(self, row: Row, place: str) -> None:
-        if self._count == MAX_ROWS:
-            raise ValueError(f"{self._name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+        check_count(self._name, self._count + 1)
         key = row.id.encode(errors="surrogatepass")
         try:
             stored = pickle.dumps((row.id, row.values))
@@ -100,11 +99,16 @@ class Table(Rows):
     """A file's rows. `needs` names the columns that it must have, which helps to find the header."""
 
     def __init__(
-        self, path: str | os.PathLike[str], *, needs: Iterable[str] = (), id_column: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        needs: Iterable[str] = (),
+        id_column: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         needs = _wanted(needs, id_column)
         try:
-            with closing(_records(Path(path), needs)) as records:
+            with closing(_records(Path(path), needs, encoding)) as records:
                 super().__init__(records, str(path), needs, id_column)
         except OSError as error:
             raise ValueError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
@@ -118,6 +122,7 @@ def rows_from(rows: Iterable[Mapping[str, Any]], *, needs: Iterable[str] = (), i
             f"The rows must be an iterable of dicts, not a {type(rows).__name__}. "
             'For a data frame, pass frame.to_dict("records").'
         )
+    check_count("The input", length_hint(rows))
     return Rows(_mappings(rows), "The input", needs, id_column)
 
 
@@ -132,7 +137,7 @@ def _mappings(rows: Iterable[Any]) -> Records:
         yield f"row {number}", values
 
 
-def _records(path: Path, needs: list[str]) -> Records:
+def _records(path: Path, needs: list[str], encoding: str | None) -> Records:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Split it.")
     suffix = path.suffix.lower()
@@ -141,9 +146,9 @@ def _records(path: Path, needs: list[str]) -> Records:
     if not path.stat().st_size:
         raise ValueError(f"{path} is empty.")
     if suffix in _JSON:
-        return json_records(path)
+        return json_records(path, encoding)
     if suffix in _DELIMITED:
-        return csv_records(path, needs)
+        return csv_records(path, needs, encoding)
     from redraft.tables.xlsx import xlsx_records
 
     return xlsx_records(path, needs)

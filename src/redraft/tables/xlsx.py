@@ -9,7 +9,7 @@ from datetime import date, time, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.reader.excel import ExcelReader
@@ -20,7 +20,7 @@ from openpyxl.xml.functions import iterparse
 
 from redraft.tables.header import LOOK_AHEAD, Line, find_header, records_under_header, without_gaps
 from redraft.tables.number_formats import as_shown
-from redraft.tables.records import Records
+from redraft.tables.records import Records, check_count, count_of
 from redraft.tables.values import listed
 
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -50,6 +50,17 @@ def _check_size(archive: zipfile.ZipFile, path: Path) -> None:
             f"{path} unpacks to {unpacked // 2**20:,} MiB, over the limit of "
             f"{MAX_UNPACKED_BYTES // 2**30} GiB or {MAX_COMPRESSION} times its size. Save the rows as CSV."
         )
+    for part in archive.namelist():
+        if "/worksheets/" in part:
+            check_count(path, count_of(islice(_filled_rows(archive.open(part)), 1, None)))
+
+
+def _filled_rows(sheet: IO[bytes]) -> Iterator[bytes]:
+    """Unparsed, since openpyxl would take a minute to reach the limit."""
+    rest = b""
+    while piece := sheet.read(2**20):
+        *rows, rest = (rest[-(2**20) :] + piece).split(b"</row>")
+        yield from (row for row in rows if b"</v>" in row or b"</is>" in row)
 
 
 def _choose_sheet(book: "_Workbook", needs: Sequence[str]) -> str:
