@@ -17,10 +17,14 @@ def settings_file() -> dict[str, Any]:
     """The file as it is written, with its tables `[models.NAME]` and `[[checks]]`. Empty if there is none."""
     if (text := _in_its_place.get()) is None:
         text = read_text(FILE) if Path(FILE).exists() else ""
+    return parse_toml(text, FILE)
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{FILE} is not valid TOML: {error}.") from None
+        raise ValueError(f"{name} is not valid TOML: {error}.") from None
 
 
 @contextmanager

@@ -6,11 +6,13 @@ import typing
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
+from redraft.documents.text import read_text
 from redraft.settings.batch import BatchFlags
 from redraft.settings.checks import CheckFlags
-from redraft.settings.file import FILE, settings_file
+from redraft.settings.file import FILE, parse_toml, settings_file
 from redraft.settings.loop import LoopFlags
 
 F = TypeVar("F", CheckFlags, LoopFlags, BatchFlags)
@@ -22,6 +24,10 @@ _SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "
 def with_settings(flags: F) -> F:
     found = _from_file() | _from_environment()
     return replace(flags, **{name: found.get(name) for name, value in asdict(flags).items() if value is None})
+
+
+def settings_in(path: Path) -> dict[str, Any]:
+    return parsed(parse_toml(read_text(path), str(path)), str(path))
 
 
 def given(flags: CheckFlags) -> dict[str, Any]:
@@ -39,6 +45,8 @@ def parsed(values: Mapping[str, Any], source: str) -> dict[str, Any]:
             raise ValueError(f"{source} has no setting {key!r}. {advice}")
         if name in settings:
             raise ValueError(f"{source} sets {name} twice. Keep one.")
+        if name == "price" and isinstance(value, list):
+            value = ",".join(map(str, value))
         settings[name] = _as(kinds[name], value, f"{key} in {source}")
     return settings
 
@@ -64,8 +72,6 @@ def _from_file() -> dict[str, Any]:
         del values["models"]
     if isinstance(tables := values.get("checks"), list) and all(isinstance(table, dict) for table in tables):
         del values["checks"]
-    if isinstance(values.get("price"), list):
-        values["price"] = ",".join(map(str, values["price"]))
     return parsed(values, FILE)
 
 
