@@ -42,6 +42,8 @@ def confirm(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def read_input(path: str) -> str:
+def read_input(path: str, encoding: str | None = None) -> str:
     """A file, or standard input for `-`."""
-    return decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "Standard input") if path == "-" else read_text(path)
+    if path == "-":
+        return decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "Standard input", encoding)
+    return read_text(path, encoding)
