@@ -57,7 +57,9 @@ def _aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str]
     else:
         count = longest // _MOST_DIFFERENCES + 1
         for place in range(count):
-            yield from _aligned(*(each[len(each) * place // count : len(each) * (place + 1) // count] for each in (old, new)))
+            yield from _aligned(
+                *(each[len(each) * place // count : len(each) * (place + 1) // count] for each in (old, new))
+            )
         return
     for _, group in itertools.groupby(steps, lambda step: step.tag == "equal"):
         run = list(group)
