@@ -8,12 +8,12 @@ from redraft.core.checking import not_whole, verdicts_on
 from redraft.core.job import RunInput, brief_for, prepare_checks
 from redraft.core.prompts.brief import Prompts
 from redraft.core.records.attempt import Attempt
+from redraft.core.replies import Answer
 from redraft.core.steps.budget import Budget, Ledger
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run
 from redraft.core.threads import run_blocking
 from redraft.forms.choice import form_for
-from redraft.forms.text import TextForm
 from redraft.models.resolve import Worker, as_responder
 
 
@@ -51,7 +51,7 @@ async def attempt_of(
     draft: str, checks: Sequence[Check], task: str | RunInput, judge: Responder | None, run: Run, *, as_is: bool = False
 ) -> Attempt:
     """Unless `as_is`, the text may be a reply, from which the checks' form takes the draft."""
-    answer = (TextForm() if as_is else form_for(checks)).given(draft)
+    answer = Answer(draft) if as_is else form_for(checks).given(draft)
     if answer.finish != "whole":
         return Attempt(draft, (not_whole(answer),), finish=answer.finish)
     draft = answer.text

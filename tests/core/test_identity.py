@@ -79,14 +79,14 @@ def test_a_run_and_a_batch_keep_their_identities(folder):
     assert identity.batch_id("rows.csv", None, {"contains": ["ok"], "budget": 2}, "{body}") == "a48c3a4335c9"
 
 
-def test_a_renamed_class_and_a_reworded_requirement_cost_nothing(folder, monkeypatch):
+def test_a_renamed_class_and_a_reworded_requirement_cost_nothing(folder):
     def run(*replies):
         check = checks.words(max=5)
+        check.__class__ = type(f"Renamed{len(replies)}", (type(check),), {})
         check.requirement = f"In other words: {replies}"
         return Loop(ScriptedModel(*replies), check, journal="j.db").run("Write", run_id="r")
 
     first = run("ok")
-    monkeypatch.setattr(checks.words(max=5).__class__, "__name__", "Length")
     assert run() == first
 
 

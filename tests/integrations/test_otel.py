@@ -216,3 +216,13 @@ def test_unknown_kind_of_step_is_a_plain_span(otlp):
 
 def test_api_with_no_sdk_gets_the_tracer_that_does_nothing():
     assert type(current_tracer()) is Tracer
+
+
+def test_a_ladders_spans_name_each_writer_and_the_disagreement(otlp):
+    cheap, second, strong = (ScriptedModel(f'{{"n": {n}}}', name=f"model-{n}") for n in range(3))
+    Loop(cheap, checks.schema({"type": "object"}), escalate=[strong], confirm=second).run("Count")
+    spans = otlp.spans()
+    [first], [last], [agreement] = (named(spans, name) for name in ("attempt 1", "attempt 2", "agreement model-1"))
+    assert (fields(first)["redraft.model"], fields(first)["redraft.confirmed"]) == ("model-0", False)
+    assert (fields(last)["redraft.model"], fields(agreement)["redraft.agreed"]) == ("model-2", False)
+    assert fields(named(spans, "chat model-1")[0])["redraft.role"] == "confirm"

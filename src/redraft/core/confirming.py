@@ -1,5 +1,7 @@
 """Has a second model do the task alone, to find out whether a cheap model's pass can be trusted."""
 
+from dataclasses import replace
+
 from redraft.core.checking import verdicts_on
 from redraft.core.errors import ModelError, describe
 from redraft.core.form import Agreement
@@ -12,6 +14,7 @@ from redraft.core.tools import answer_after_tools
 
 
 async def confirmation(model: Responder, job: Job, run: Run, brief: Brief, draft: str) -> Agreement:
+    run, brief = replace(run, listener=None, streaming=False), replace(brief, plan="", tool_results=())
     request = job.request(brief, Move(), sample=run.number)
     try:
         reply = await model.respond(run, "draft-1", "confirm", request)

@@ -1,10 +1,11 @@
 """The loop: write, check, and go on until there is a reason to stop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from redraft.core import learning
+from redraft.core.cautions import cautions
 from redraft.core.checking import not_whole, verdicts_on
 from redraft.core.confirming import confirmation
 from redraft.core.errors import ModelError, OverBudget
@@ -13,7 +14,6 @@ from redraft.core.identity import name_of
 from redraft.core.job import Job, RunInput, brief_for
 from redraft.core.limits import Stop, passing, reason_to_stop
 from redraft.core.moves import journaled, next_move
-from redraft.core.overlap import kept_share
 from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.messages import Request
 from redraft.core.records.result import UNFINISHED, Result
@@ -39,7 +39,8 @@ class Engine:
         self._memory = memory
         self._kept = kept
         self._rung = 0
-        self._remarks: dict[int, str] = {}
+        """How many of the ladder's models have had a turn."""
+        self._agreements: dict[int, Agreement] = {}
         self._brief = brief_for(start, job.checks, job.instructions)
         self._attempts: list[Attempt] = []
 
@@ -47,7 +48,7 @@ class Engine:
         """Raises `ModelError` only where the model failed before there was any draft."""
         try:
             await self._get_ready()
-            while not (stop := self._reason_to_stop()):
+            while not (stop := reason_to_stop(self._attempts, self._job.limits, may_stall=not self._can_climb)):
                 await self._attempt()
         except OverBudget as error:
             stop = Stop("over_budget", str(error))
@@ -68,9 +69,10 @@ class Engine:
             plan = answer_in(await self._job.worker.plain().respond(self._run, "plan", "planner", request))
             self._brief = replace(self._brief, plan=plan.text.strip() if plan.finish != "refused" else "")
 
-    def _reason_to_stop(self) -> Stop | None:
-        untried = bool(self._job.escalate) and self._rung <= len(self._job.escalate)
-        return reason_to_stop(self._attempts, self._job.limits, may_stall=not untried)
+    @property
+    def _can_climb(self) -> bool:
+        """Whether the last model of a ladder has yet to write."""
+        return bool(self._job.escalate) and self._rung < len(self._job.ladder)
 
     async def _attempt(self) -> None:
         number = len(self._attempts) + 1
@@ -79,42 +81,39 @@ class Engine:
             if self._start.draft is not None and number == 1:
                 move, model, answer = Move(), None, self._job.form.given(self._start.draft)
             else:
-                move, answer = await self._write_or_escalate(run)
+                move, answer = await self._write_or_climb(run)
                 model = _name_of(self._job.writer_of(move), run)
             if number <= len(self._kept) and (kept := self._kept[number - 1]).finish == "whole":
                 answer = Answer(kept.draft)
-            if move.edits and answer.finish == "whole" and run.streaming:
-                await run.emit("text", text=answer.text)
             await run.emit("draft", text=answer.text)
             base = move.base.number if move.base else None
-            await self._check(
-                run,
-                Attempt(answer.text, number=number, base=base, finish=answer.finish, model=model, edits=move.edits),
-                answer,
+            attempt = Attempt(
+                answer.text, number=number, base=base, finish=answer.finish, model=model, edits=move.edits
             )
-            if model and self._attempts[-1].passed and self._rung <= len(self._job.escalate):
-                await self._confirm(run)
+            await self._check(run, attempt, answer)
+            if model and self._attempts[-1].passed and self._can_climb and self._job.confirm:
+                await self._confirm(run, self._job.confirm)
             finish(self._attempts[-1])
         await run.emit("attempt", attempt=self._attempts[-1])
 
-    async def _write_or_escalate(self, run: Run) -> tuple[Move, Answer]:
-        ladder = list(self._job.ladder)
+    async def _write_or_climb(self, run: Run) -> tuple[Move, Answer]:
+        """A model that fails for good passes the task to the next."""
+        ladder = self._job.ladder
         while True:
             move = journaled(next_move(self._job, self._attempts, self._rung, run.first_format), run, self._attempts)
-            self._rung = ladder.index(move.writer) + 1 if move.writer in ladder else len(ladder)
+            self._rung = list(ladder).index(move.writer) + 1 if move.writer in ladder else len(ladder)
             try:
                 if move.reflect:
-                    await self._reflect(run, self._job.ladder[ladder[self._rung - 1]])
+                    await self._reflect(run, list(ladder.values())[self._rung - 1])
                 return move, await self._write(run, move)
             except ModelError as error:
-                if self._rung == len(ladder):
+                if not self._can_climb:
                     raise
                 run.warn(f"The task went up the ladder, since a model failed. {error}")
                 await run.emit("retry", text=f"{error} The next model takes over.")
-                for key in [
-                    key for key, step in run.steps.items() if key.startswith(run.prefix) and step.kind != "hold"
-                ]:
-                    run.retire(key)
+                for key in list(run.steps):
+                    if key.startswith(run.prefix):
+                        run.retire(key)
 
     async def _reflect(self, run: Run, model: Responder) -> None:
         last = self._attempts[-1]
@@ -139,7 +138,10 @@ class Engine:
         reply = await writer.respond(writing, "draft-1", role, request, live=True)
         reply, results = await answer_after_tools(writer, role, writing, request, reply, job.limits.max_tool_calls)
         self._brief = self._brief.with_tool_results(results)
-        return job.form.read(reply, move)
+        answer = job.form.read(reply, move)
+        if move.edits and run.streaming and answer.finish == "whole":
+            await run.emit("text", text=answer.text)
+        return answer
 
     async def _check(self, run: Run, attempt: Attempt, answer: Answer) -> None:
         """Adds the attempt to the run, even if the budget ends before its last verdict."""
@@ -168,18 +170,14 @@ class Engine:
         finally:
             self._attempts.append(replace(attempt, verdicts=tuple(verdicts), usage=run.usage()))
 
-    async def _confirm(self, run: Run) -> None:
-        if not (model := self._job.confirm):
-            return
+    async def _confirm(self, run: Run, model: Responder) -> None:
+        """The pass stays unconfirmed if the budget ends first."""
         attempt, agreement = self._attempts[-1], Agreement(False)
         try:
-            brief = replace(self._brief, plan="", tool_results=())
-            agreement = await confirmation(
-                model, self._job, run.under("confirm", streaming=False), brief, attempt.draft
-            )
+            agreement = await confirmation(model, self._job, run.under("confirm"), self._brief, attempt.draft)
         finally:
             self._attempts[-1] = replace(attempt, confirmed=agreement.agreed, usage=run.usage())
-            self._remarks[attempt.number] = agreement.note
+            self._agreements[attempt.number] = agreement
 
     async def _conclude(self, stop: Stop) -> Result:
         run, attempts, learned = self._run, self._attempts, None
@@ -189,7 +187,7 @@ class Engine:
             if stop.status in UNFINISHED:
                 run.warn(stop.message)
             stop = passing(leader)
-        for warning in self._warnings_about(leader) if leader else ():
+        for warning in cautions(leader, attempts[0], self._agreements.get(leader.number)) if leader else ():
             run.warn(warning)
         if self._memory and stop.status not in UNFINISHED:
             learned = await learning.learn(self._memory, self._job, run, self._brief, attempts)
@@ -208,19 +206,6 @@ class Engine:
             learned=learned,
             warnings=tuple(run.warnings),
         )
-
-    def _warnings_about(self, leader: Attempt) -> Iterator[str]:
-        remark = self._remarks.get(leader.number, "")
-        if leader.confirmed is False:
-            yield f"This pass is unconfirmed, and no later draft passed. {remark}".strip()
-        elif remark:
-            yield remark
-        if (
-            self._start.draft
-            and leader.number > 1
-            and (share := kept_share(self._attempts[0].draft, leader.draft)) < 0.5
-        ):
-            yield f"The result keeps less than half of your draft ({share:.0%}). Look at it before you use it."
 
 
 def _name_of(writer: Responder | Callable[..., Any], run: Run) -> str:

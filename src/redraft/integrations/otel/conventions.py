@@ -97,6 +97,8 @@ class Conventions:
             result = {"gen_ai.tool.call.result": self._text(outcome.value)}
             failed = outcome.value.startswith("Error: ")
             return Closing(result | {"error.type": "tool_error"}, failure=outcome.value) if failed else Closing(result)
+        if outcome.kind == "agreement":
+            return Closing({"redraft.agreed": outcome.value[0]})
         if outcome.kind == "recall":
             return Closing({"redraft.lessons": len(outcome.value["lessons"])})
         return Closing({})
@@ -123,6 +125,7 @@ class Conventions:
             "gen_ai.usage.input_tokens": reply.input_tokens if counted else None,
             "gen_ai.usage.output_tokens": reply.output_tokens if counted else None,
             "gen_ai.output.messages": self._json([_answer(reply)]),
+            "gen_ai.usage.reasoning.output_tokens": reply.reasoning_tokens or None,
             "redraft.cost": reply.cost,
         }
 
@@ -160,6 +163,9 @@ def _attempt(attempt: Attempt) -> Attributes:
         "redraft.attempt": attempt.number,
         "redraft.base_attempt": attempt.base,
         "redraft.repeat": attempt.repeat,
+        "redraft.model": attempt.model,
+        "redraft.edits": attempt.edits,
+        "redraft.confirmed": attempt.confirmed,
         "redraft.passed": attempt.passed,
         "redraft.score": attempt.score if attempt.checked and not attempt.error else None,
         "redraft.problems": len(attempt.problems),
