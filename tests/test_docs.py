@@ -13,7 +13,7 @@ import pytest
 
 from redraft import Lessons
 from redraft.testing import approve
-from tests.command_reference import PAGE, reference
+from tests import api_reference, command_reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -114,8 +114,9 @@ def test_every_example_file_has_a_test():
     assert [file.name for file in (ROOT / "examples").glob("*.py") if file.stem not in tests] == []
 
 
-def test_command_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == reference(), "Run scripts/refresh."
+@pytest.mark.parametrize("made", [api_reference, command_reference], ids=["api", "commands"])
+def test_generated_reference_is_current(made):
+    assert made.PAGE.read_text(encoding="utf-8") == made.reference(), "Run scripts/refresh."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
