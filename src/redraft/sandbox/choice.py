@@ -4,6 +4,8 @@ import functools
 import sys
 from typing import Literal
 
+from redraft.sandbox.environment import DEFAULT, Environment
+from redraft.sandbox.limits import PROJECT_LIMITS, Limits
 from redraft.sandbox.protocol import Sandbox
 
 Choice = Literal["auto", "none"] | Sandbox
@@ -16,11 +18,11 @@ def validate(choice: object) -> None:
         raise ValueError(f'sandbox must be "auto", "none" or an object with a run method, not {choice!r}.')
 
 
-def resolve(choice: Choice) -> Sandbox:
+def resolve(choice: Choice, environment: Environment = DEFAULT) -> Sandbox:
     if choice == "none":
         from redraft.sandbox.unconfined import Unconfined
 
-        return Unconfined()
+        return Unconfined(environment)
     if choice == "auto":
         if reason := why_unavailable():
             raise ValueError(
@@ -29,7 +31,7 @@ def resolve(choice: Choice) -> Sandbox:
             )
         from redraft.sandbox.confined import Confined
 
-        return Confined()
+        return Confined(PROJECT_LIMITS if environment.scratch else Limits(), environment=environment)
     return choice
 
 

@@ -14,10 +14,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from redraft.sandbox.environment import DEFAULT, Environment
 from redraft.sandbox.limits import KEPT_OUTPUT_BYTES, Limits
 from redraft.sandbox.protocol import Outcome
 from redraft.sandbox.readable import grants
-from redraft.sandbox.running import POLL_SECONDS, environment, raise_if_cancelled, scratch_folder, turn
+from redraft.sandbox.running import POLL_SECONDS, raise_if_cancelled, scratch_folder, turn
 
 _START_UP_SECONDS = 120
 # Loads a package by its path, so that the server stays small, and quick to fork, without all of redraft.
@@ -41,6 +42,7 @@ class Confined:
     limits: Limits = field(default_factory=Limits)
     newest_landlock: int = 9
     """The newest version of Landlock to use. Lower, it behaves as on an older kernel."""
+    environment: Environment = DEFAULT
 
     def run(self, argv: Sequence[str], folder: Path, *, timeout: float, readable: Sequence[Path]) -> Outcome:
         return self._ask(None, self._job(argv, folder, timeout, readable))
@@ -52,12 +54,13 @@ class Confined:
     def _job(self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]) -> dict[str, Any]:
         return {
             "argv": list(argv),
-            "folder": str(folder.resolve()),
-            "environment": environment(folder, argv[0]),
+            "folder": str(self.environment.scratch or folder.resolve()),
+            "working_folder": str(folder),
+            "environment": self.environment.variables(folder, argv[0]),
             "time": float(timeout),
             "kept_output": KEPT_OUTPUT_BYTES,
             "newest_landlock": self.newest_landlock,
-            **vars(grants(argv[0], readable)),
+            **vars(grants(argv[0], readable, self.environment)),
             **asdict(self.limits),
         }
 
@@ -82,7 +85,7 @@ def try_out() -> str | None:
     try:
         with scratch_folder() as folder:
             outcome = Confined().run([sys.executable, "-V"], folder, timeout=60, readable=())
-    except (SandboxError, OSError) as error:
+    except (SandboxError, OSError, ValueError) as error:
         return str(error)
     return f"Python does not start in it ({outcome.output.strip()})" if outcome.exit_code else None
 
@@ -122,7 +125,7 @@ class _Server:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=environment(),
+                env=DEFAULT.variables(),
                 cwd="/",
                 start_new_session=True,
             )
@@ -134,16 +137,28 @@ class _Server:
             self.process.wait(1)
 
 
-# By process id, since a forked caller can use neither its parent's locks nor its parent's children.
 _servers: dict[tuple[int, Path | None], _Server] = {}
-_locks: dict[int, threading.Lock] = {}
+_lock = threading.Lock()
+
+
+def _forget_parents_servers() -> None:
+    """A forked child that kept their sockets open would keep them alive after its parent."""
+    global _lock
+    _lock = threading.Lock()
+    while _servers:
+        server = _servers.popitem()[1]
+        server.door.close()
+        server.process.poll()  # Finds that it is no child of this process, so nothing waits for it.
+
+
+os.register_at_fork(after_in_child=_forget_parents_servers)
 
 
 def _connect(module: Path | None) -> socket.socket:
     """A connection to a new warden. The server never reads from it, so no run inherits another's data."""
     ours, theirs = socket.socketpair()
     key = os.getpid(), module
-    with theirs, _locks.setdefault(os.getpid(), threading.Lock()):
+    with theirs, _lock:
         theirs.settimeout(None)
         if key not in _servers or _servers[key].process.poll() is not None:
             _servers[key] = _Server(module)

@@ -13,3 +13,7 @@ class Limits:
     file: int = 256 * 2**20
     disk: int = 2**30
     output: int = 16 * 2**20
+
+
+PROJECT_LIMITS = Limits(memory=8 * 2**30, processes=4096, file=4 * 2**30, disk=16 * 2**30)
+"""Compilers and test runners start a worker for each core, and write much."""

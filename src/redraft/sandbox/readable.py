@@ -3,13 +3,11 @@
 import functools
 import os
 import re
-import site
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from redraft.sandbox.running import package_folders
+from redraft.sandbox.environment import Environment, folders_of, is_package_folder
 
 _SECRET = re.compile(
     r"\..*|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519).*"
@@ -42,44 +40,37 @@ def looks_secret(name: str) -> bool:
     return bool(_SECRET.fullmatch(name)) and not name.endswith(_SOURCE_SUFFIXES)
 
 
-def grants(program: str, readable: Iterable[Path]) -> Grants:
-    always = _system_and_python()
-    granted = Grants(list(always.read), list(always.list_only))
-    if program != sys.executable:
-        granted.read.extend(map(str, _program_files(Path(program))))
+def grants(program: str, readable: Iterable[Path], environment: Environment) -> Grants:
+    always = _system_and_python(environment.python)
+    granted = Grants([*always.read, *map(str, environment.installed)], list(always.list_only))
+    for each in {program, *environment.programs} - {environment.python}:
+        granted.read.extend(map(str, _program_files(Path(each))))
     for path in readable:
-        if not any(map(path.resolve().is_relative_to, always.read)):
+        if not any(map(path.resolve().is_relative_to, (*always.read, *environment.installed))):
             granted.add(path)
     return granted
 
 
 @functools.cache
-def _system_and_python() -> Grants:
-    prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}
+def _system_and_python(python: str) -> Grants:
+    folders = folders_of(python)
     paths = [
+        Path(python),
         *(path for pattern in _SYSTEM.split() for path in Path("/").glob(pattern)),
-        *(path for prefix in prefixes for path in _installation(Path(prefix))),
-        *map(Path, package_folders()),
+        *(path for prefix in {"/", "/usr", "/usr/local", *folders.prefixes} for path in _installation(Path(prefix))),
+        *map(Path, filter(is_package_folder, folders.import_path)),
     ]
     granted = Grants(sorted({str(path.resolve()) for path in paths if path.exists()}))
-    for folder in _editable_folders():
+    readable = (Path(entry).resolve() for entry in folders.import_path if os.access(entry, os.R_OK))
+    editable = [path for path in readable if path.is_dir() and not any(map(path.is_relative_to, granted.read))]
+    for folder in editable:
         granted.list_only.append(str(folder))
         for entry in folder.iterdir():
             if entry.suffix == ".py" or os.path.isfile(entry / "__init__.py"):  # noqa: PTH113 - never raises
                 granted.add(entry)
-    for name, module in list(sys.modules.items()):
-        if name.startswith("__editable__"):  # How setuptools installs a project with no `src` folder.
-            for package in getattr(module, "MAPPING", {}).values():
-                granted.add(Path(package))
+    for package in folders.editable_packages:
+        granted.add(Path(package))
     return granted
-
-
-def _editable_folders() -> Iterator[Path]:
-    for folder in map(Path, (*site.getsitepackages(), site.getusersitepackages())):
-        for listing in folder.glob("*.pth") if os.access(folder, os.R_OK) else ():
-            for line in listing.read_text(errors="replace").splitlines():
-                if line and not line.startswith(("#", "import")) and os.access(folder / line, os.R_OK):
-                    yield from filter(Path.is_dir, [folder / line])
 
 
 def _program_files(program: Path) -> Iterator[Path]:

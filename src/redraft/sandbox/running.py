@@ -1,11 +1,9 @@
-"""What every run has, confined or not: a scratch folder, a clean environment and a way to be cancelled."""
+"""What every run has, confined or not: a scratch folder, a turn on the cores and a way to be cancelled."""
 
 import asyncio
 import contextlib
 import os
 import shutil
-import site
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -20,7 +18,7 @@ T = TypeVar("T")
 POLL_SECONDS = 0.05
 _CLEAN_UP_SECONDS = 5
 _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
-_turns: dict[int, threading.Semaphore] = {}
+_turns: dict[int, threading.Semaphore] = {}  # By process id: a forked child must not wait for its parent's runs.
 
 
 class Cancelled(Exception):
@@ -70,10 +68,10 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        _remove(folder)
+        remove(folder)
 
 
-def _remove(folder: Path) -> None:
+def remove(folder: Path) -> None:
     """Not `TemporaryDirectory`, which in some versions follows a draft's link when it mends permissions."""
     with contextlib.suppress(RecursionError, OSError):
         shutil.rmtree(folder, ignore_errors=True)
@@ -82,31 +80,3 @@ def _remove(folder: Path) -> None:
                 if not inner.is_symlink():
                     inner.chmod(0o700)
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def package_folders() -> list[str]:
-    return [entry for entry in map(str, sys.path) if entry.endswith(("site-packages", "dist-packages"))]
-
-
-def environment(folder: Path | None = None, program: str = sys.executable) -> dict[str, str]:
-    """Holds nothing of the caller's but where its Python, its packages and (on Windows) the system are."""
-    programs = [str(Path(program).parent), str(Path(sys.executable).parent), "/usr/local/bin", os.defpath]
-    variables = {
-        "PATH": os.pathsep.join(dict.fromkeys(programs)),
-        "LANG": "C.UTF-8",
-        "NO_COLOR": "1",
-        "OMP_NUM_THREADS": "1",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "PYTHONHASHSEED": "0",
-        "PYTHONUTF8": "1",
-    }
-    own = (*site.getsitepackages(), site.getusersitepackages())
-    if added := [entry for entry in package_folders() if entry not in own]:  # As Nix and Ray add them.
-        variables["PYTHONPATH"] = os.pathsep.join(added)
-    if site.ENABLE_USER_SITE:
-        variables["PYTHONUSERBASE"] = site.getuserbase()
-    if sys.platform == "win32":
-        variables["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", r"C:\Windows")
-    if folder:
-        variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
-    return variables

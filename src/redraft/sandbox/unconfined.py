@@ -8,21 +8,26 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from redraft.sandbox.environment import DEFAULT, Environment
 from redraft.sandbox.limits import KEPT_OUTPUT_BYTES, Limits
 from redraft.sandbox.protocol import Outcome
-from redraft.sandbox.running import POLL_SECONDS, environment, raise_if_cancelled, turn
+from redraft.sandbox.running import POLL_SECONDS, raise_if_cancelled, turn
 
 
+@dataclass(frozen=True)
 class Unconfined:
+    environment: Environment = DEFAULT
+
     def run(self, argv: Sequence[str], folder: Path, *, timeout: float, readable: Sequence[Path]) -> Outcome:
         with turn(), tempfile.TemporaryFile() as output:
             process = subprocess.Popen(
                 argv,
                 cwd=folder,
-                env=environment(folder, argv[0]),
+                env=self.environment.variables(folder, argv[0]),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

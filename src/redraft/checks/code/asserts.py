@@ -6,23 +6,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import stated, write_source
+from redraft.checks.code.base import Python, stated, write_source
+from redraft.checks.code.project.suite import ProjectAsserts
 from redraft.checks.code.statements import missing_calls, steps
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.forms.python import PythonForm, parse
+from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 
 
 @builtin
-def asserts(code: str | Sequence[str], timeout: float = 10, sandbox: Choice = "auto") -> Check:
+def asserts(
+    code: str | Sequence[str], timeout: float = 10, sandbox: Choice = "auto", *, python: Python = None
+) -> Check:
     """The draft is Python that passes these asserts.
 
     Args:
         code: Test code, as a string or a list of strings. It sees the names that the draft defines.
+            On a project, it imports what it tests.
         timeout: Seconds for all the tests together.
         sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+        python: The Python that runs the tests. By default it is a project's own, or the one that runs redraft.
 
     Example:
         checks.asserts(["assert add(1, 2) == 3", "assert add(-1, 1) == 0"])
@@ -30,15 +36,15 @@ def asserts(code: str | Sequence[str], timeout: float = 10, sandbox: Choice = "a
     pieces = [code] if isinstance(code, str) else code
     if not isinstance(pieces, Sequence) or not all(isinstance(piece, str) for piece in pieces):
         raise ValueError(f"asserts takes test code as a string or a list of strings, not {code!r}.")
-    return Asserts("\n".join(map(_unindented, pieces)), timeout, sandbox)
+    return Asserts("\n".join(map(_unindented, pieces)), timeout, sandbox, python)
 
 
 class Asserts(TestsCheck):
     name = "asserts"
     runner = "run_asserts"
 
-    def __init__(self, code: str, timeout: float, sandbox: Choice) -> None:
-        super().__init__(timeout, sandbox)
+    def __init__(self, code: str, timeout: float, sandbox: Choice, python: Python) -> None:
+        super().__init__(timeout, sandbox, python)
         self.source = "\n".join([code, *missing_calls(_parsed_tests(code))])
         tree = _parsed_tests(self.source)
         self.steps = steps(tree)
@@ -49,6 +55,9 @@ class Asserts(TestsCheck):
             )
         self.form = PythonForm(frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)))
         self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
+
+    def for_project(self, project: Snapshot) -> Check:
+        return ProjectAsserts(self, project, self.source)
 
     def identity(self) -> tuple[Any, ...]:
         return (self.source,)

@@ -2,11 +2,16 @@
 
 import inspect
 import math
+import os
 import re
+import sys
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
+from redraft.checks.code.programs import find_python
 from redraft.core.check import Check, CheckContext
 from redraft.core.form import Form
 from redraft.core.records.verdict import Verdict
@@ -14,9 +19,14 @@ from redraft.core.threads import run_blocking
 from redraft.forms.python import PythonForm
 from redraft.sandbox import Outcome
 from redraft.sandbox.choice import Choice, resolve, validate
-from redraft.sandbox.running import cancellable
+from redraft.sandbox.environment import Environment, folders_of
+from redraft.sandbox.refusals import refused_call, refused_file
+from redraft.sandbox.running import cancellable, scratch_folder
+
+Python = str | os.PathLike[str] | None
 
 MOST_PROBLEMS = 10
+BROKEN_TESTS = "The tests are broken, whatever the draft. Fix this first:\n"
 _LONGEST_STATED = 4000
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}|(?<= id=')\d{6,}")
 _ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -25,26 +35,51 @@ _ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 class CodeCheck(Check):
     form: Form | None = PythonForm()
 
-    def __init__(self, timeout: float, sandbox: Choice) -> None:
+    def __init__(self, timeout: float, sandbox: Choice, python: Python = None) -> None:
         if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
             raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         validate(sandbox)
         self.timeout = float(timeout)
         self.sandbox = sandbox
-        self.conditions = (self.timeout, sandbox if isinstance(sandbox, str) else "custom")
+        self.python = None if python is None else find_python(python)
+        self.environment = Environment(self.python or sys.executable)
+        self.conditions = (
+            self.timeout,
+            sandbox if isinstance(sandbox, str) else "custom",
+            *filter(None, [self.python]),
+        )
 
     @abstractmethod
     def examine(self, draft: str) -> Verdict:
         """Runs the check on the draft. It blocks, so `verdict` calls it in a thread."""
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
-        return await cancellable(lambda: self.examine(draft))
+        verdict = await cancellable(lambda: self.examine(draft))
+        if self.sandbox != "auto":
+            return verdict
+        text = "\n".join([verdict.error or "", *verdict.problems])
+        if not (refusal := refused_call(text) or refused_file(text)):
+            return verdict
+        if verdict.error:
+            return replace(verdict, error=f"{refusal}\n{verdict.error.removeprefix(BROKEN_TESTS)}")
+        return replace(verdict, problems=[*verdict.problems[:-1], f"{verdict.problems[-1]}\n{refusal}"])
 
     def prepare(self) -> None:
         resolve(self.sandbox)
+        if self.python:
+            folders_of(self.python)
+
+    def folder_for(self, draft: str) -> AbstractContextManager[Path]:
+        """The working folder for one run."""
+        return scratch_folder()
+
+    def scrub(self, text: str, folder: Path) -> str:
+        """Without the scratch path, memory addresses and escape codes."""
+        text = re.sub(r"\btmp[a-z0-9_]{8}\b", "tmp...", relative_to(folder, text).replace(folder.name, "."))
+        return _ADDRESS.sub("...", _ESCAPE_CODE.sub("", text)).encode(errors="replace").decode()
 
     def run(self, argv: Sequence[str], folder: Path, timeout: float, readable: Sequence[Path]) -> Outcome:
-        outcome: object = resolve(self.sandbox).run(argv, folder, timeout=timeout, readable=readable)
+        outcome: object = resolve(self.sandbox, self.environment).run(argv, folder, timeout=timeout, readable=readable)
         if inspect.iscoroutine(outcome):
             outcome = run_blocking(outcome)
         if not isinstance(outcome, Outcome):
@@ -75,12 +110,11 @@ def ending(outcome: Outcome, timeout: float) -> str:
     return f"exited with code {outcome.exit_code}"
 
 
-def scrub_paths(text: str, folder: Path) -> str:
-    """Without the scratch path, memory addresses and escape codes."""
+def relative_to(folder: Path, text: str) -> str:
+    """The text with each path inside the folder made relative to it."""
     for spelling in (str(folder), folder.as_posix(), repr(str(folder))[1:-1]):
         text = text.replace(f"{spelling}/", "").replace(f"{spelling}\\", "").replace(spelling, ".")
-    text = re.sub(r"\btmp[a-z0-9_]{8}\b", "tmp...", text.replace(folder.name, "."))
-    return _ADDRESS.sub("...", _ESCAPE_CODE.sub("", text)).encode(errors="replace").decode()
+    return text
 
 
 def capped(problems: Sequence[str], rest: str) -> list[str]:

@@ -3,25 +3,24 @@
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import CodeCheck, ending, scrub_paths, write_source
+from redraft.checks.code.arguments import lacks_input, path_in, split, with_file
+from redraft.checks.code.base import CodeCheck, Python, ending, write_source
 from redraft.checks.code.programs import find_program, guess_suffix, tags_for
+from redraft.checks.code.project.command import ProjectCommand
 from redraft.checks.code.runners.describing import clip
 from redraft.checks.code.selection import Selection, digest
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.core.records.verdict import Verdict
 from redraft.forms.python import CodeForm
+from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
-from redraft.sandbox.running import scratch_folder
 
 _LONGEST_OUTPUT = 3000
-_SHELL_OPERATORS = frozenset(("|", "||", "&&", ";", ">", ">>", "<", "2>&1"))
-_OPTION = re.compile(r"(--?[\w-]+=|-[A-Za-z]|@)(.+)")
 _RELATIVE = re.compile(r"(?<!\S)(?:\./)?((?:\w[\w.-]{0,99}/){0,9}\w[\w.-]{0,99})(?![^\s;])")
 _COULD_NOT_START = (126, 127)
 _NO_PROGRAM = re.compile("not found|No such file|Permission denied")
@@ -34,74 +33,82 @@ def command(
     sandbox: Choice = "auto",
     *,
     suffix: str | None = None,
+    python: Python = None,
 ) -> Check:
     """A program exits with 0 on the draft. Otherwise its output is the problem.
 
     Args:
         argv: The command, as a list or as a string that is split into words. No shell runs it.
-            `{file}` stands for the draft's file.
+            `{file}` stands for the draft's file. On a project it is left out, and the command runs from the root.
         timeout: Seconds that the command may take.
         sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
         suffix: The ending of the draft's file name, such as ".c". By default it is guessed from the program.
+        python: The Python that `python` means. By default it is a project's own, or the one that runs redraft.
 
     Example:
         checks.command("gcc -Wall -Werror -c {file}")
+        checks.command("cargo test")
     """
-    words = _words(argv)
-    if not any("{file}" in word for word in words[1:]):
-        raise ValueError("The command never sees the draft. Put {file} where its path goes: 'gcc -c {file}'.")
+    words = split(argv)
     if suffix is None:
         suffix = guess_suffix(words)
     if not isinstance(suffix, str) or not re.fullmatch(r"[\w.+-]*", suffix):
         raise ValueError(f'suffix must be the end of a file name, such as ".c", not {suffix!r}.')
-    return Command(words, suffix if "." in suffix or not suffix else f".{suffix}", timeout, sandbox)
+    return Command(words, suffix if "." in suffix or not suffix else f".{suffix}", timeout, sandbox, python)
 
 
 class Command(CodeCheck):
     name = "command"
 
-    def __init__(self, words: Sequence[str], suffix: str, timeout: float, sandbox: Choice) -> None:
-        super().__init__(timeout, sandbox)
+    def __init__(self, words: Sequence[str], suffix: str, timeout: float, sandbox: Choice, python: Python) -> None:
+        super().__init__(timeout, sandbox, python)
         self.words = tuple(words)
         self.file = f"solution{suffix}"
         if (extension := Path(self.file).suffix) != ".py":
             self.form = CodeForm(extension, tags_for(extension))
         self.home = Path.cwd()
-        # The user's own sandbox may have programs that this machine lacks.
-        is_here = isinstance(sandbox, str) or words[0].startswith(".")
-        self.program = find_program(words[0]) if is_here else words[0]
-        self.shown = " ".join(shlex.quote(word.replace("{file}", self.file)) for word in words)
-        self._inputs()
+        self.takes_file = any("{file}" in word for word in words[1:])
+        self.shown = shlex.join(with_file(word, self.file) for word in words)
+        if self.takes_file:
+            # The user's own sandbox may have programs that this machine lacks.
+            is_here = isinstance(sandbox, str) or words[0].startswith(".")
+            self.program = find_program(words[0], self.environment.python) if is_here else words[0]
+            self._inputs()
         self.requirement = (
             f"Reply with the complete contents of {self.file}, in one block. "
             f"This command must succeed on it: {clip(self.shown, 1000)}"
         )
 
+    def for_project(self, project: Snapshot) -> Check:
+        if self.takes_file or not self.words:
+            raise ValueError("On a project a command runs from the root, with no {file}. Write it as: 'npm test'.")
+        return ProjectCommand(self, project, self.words)
+
+    def prepare(self) -> None:
+        if not self.takes_file:
+            raise ValueError("The command never sees the draft. Put {file} where its path goes: 'gcc -c {file}'.")
+        super().prepare()
+
     def identity(self) -> tuple[Any, ...]:
+        self.prepare()
         _, copied, outside = self._inputs()
         contents = [digest(path) if path.is_file() else _sizes_and_times(path) for path in outside]
         return (self.words, self.file, copied.fingerprint(), contents)
 
     def examine(self, draft: str) -> Verdict:
         argv, copied, outside = self._inputs()
-        with scratch_folder() as folder:
+        with self.folder_for(draft) as folder:
             linked = copied.copy_to(folder)
             write_source(folder / self.file, draft)
             outcome = self.run(argv, folder, self.timeout, [*outside, *linked])
         if outcome.exit_code == 0 and not outcome.limit:
             return Verdict()
-        output = clip(scrub_paths(outcome.output, folder).strip(), _LONGEST_OUTPUT)
+        output = clip(self.scrub(outcome.output, folder).strip(), _LONGEST_OUTPUT)
         text = f"`{clip(self.shown, 300)}` {ending(outcome, self.timeout)}" + (f":\n{output}" if output else ".")
         no_program = outcome.exit_code in _COULD_NOT_START and _NO_PROGRAM.search(output)
-        if (no_program and self.file not in output) or self._lacks_input(output):
+        if (no_program and self.file not in output) or lacks_input([w for w in self.words if w != self.file], output):
             return Verdict(error=f"The command could not start. {text}")
         return Verdict([text])
-
-    def _lacks_input(self, output: str) -> bool:
-        """Whether the output says that a file or module which the command itself names is missing."""
-        named = "|".join(re.escape(word) for word in self.words[1:] if word and self.file != word)
-        missing = rf"\b({named})'?: (\[Errno 2\] )?No such file|python[\d.]*: No module named ({named})$"
-        return bool(re.search(missing, output, re.MULTILINE))
 
     def _inputs(self) -> tuple[list[str], Selection, list[Path]]:
         """The argv to run, the files to copy under their own relative names, and those to read in place."""
@@ -110,7 +117,7 @@ class Command(CodeCheck):
         if Path(self.words[0]).name != self.words[0] and os.path.isfile(self.program):  # noqa: PTH113
             outside.append(Path(self.program).absolute())
         for word in self.words[1:]:
-            option, name = _path_in(word, self.home)
+            option, name = path_in(word, self.home)
             path = Path(os.path.normpath(self.home / name))
             if name and not Path(name).is_absolute() and ".." not in Path(name).parts:
                 copied.add(path)
@@ -120,34 +127,11 @@ class Command(CodeCheck):
             elif " " in word:  # A script for `sh -c`.
                 for file in filter(Path.is_file, (self.home / part for part in _RELATIVE.findall(word))):
                     copied.add(file)
-            argv.append(word.replace("{file}", self.file))
+            argv.append(with_file(word, self.file))
         return argv, copied, outside
-
-
-def _path_in(word: str, home: Path) -> tuple[str, str]:
-    """Splits `-Iinclude` or `--config=a.toml` into its option and its path, if that path exists."""
-    option = _OPTION.fullmatch(word)
-    for before, name in [("", word), *([option.groups()] if option else [])]:
-        if name and (os.path.isfile(home / name) or os.path.isdir(home / name)):  # noqa: PTH112, PTH113
-            return before, name
-    return "", ""
 
 
 def _sizes_and_times(folder: Path) -> list[tuple[str, int, int]]:
     """Stands in for the contents of a folder elsewhere, which may be as large as /usr/include."""
     files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return sorted((str(file), file.lstat().st_size, file.lstat().st_mtime_ns) for file in files)
-
-
-def _words(argv: object) -> list[str]:
-    if isinstance(argv, str):
-        try:
-            words = shlex.split(argv.replace("\\", "\\\\") if sys.platform == "win32" else argv)
-        except ValueError as error:
-            raise ValueError(f"Cannot split the command {argv!r}: {str(error).lower()}.") from None
-        if operator := next((word for word in argv.split() if word in _SHELL_OPERATORS and word in words), None):
-            raise ValueError(f"The command runs with no shell, so {operator} has no meaning. Use sh -c '...'.")
-        return words
-    if not isinstance(argv, Sequence) or not all(isinstance(word, str | os.PathLike) for word in argv):
-        raise ValueError(f"command takes a string or a list of strings, not {argv!r}.")
-    return [os.fspath(word) for word in argv]

@@ -2,18 +2,22 @@
 
 import json
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import CodeCheck, capped, ending, scrub_paths, write_source
+from redraft.checks.code.base import MOST_PROBLEMS, CodeCheck, capped, ending, write_source
 from redraft.checks.code.programs import find_program
+from redraft.checks.code.project.base import ProjectCheck
 from redraft.checks.code.selection import digest
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
+from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
-from redraft.sandbox.running import scratch_folder
+
+_OPTIONS = ("--no-cache", "--no-fix", "--no-fix-only", "--no-force-exclude", "--quiet", "--output-format=json-lines")
 
 
 @builtin
@@ -45,36 +49,52 @@ class Lint(CodeCheck):
     def identity(self) -> tuple[Any, ...]:
         return tuple(map(digest, self.configs))
 
+    def for_project(self, project: Snapshot) -> Check:
+        return ProjectLint(self, project)
+
     def examine(self, draft: str) -> Verdict:
         settings = ["--config", str(self.configs[0])] if self.configs else ["--isolated"]
-        options = [
-            "--no-cache",
-            "--no-fix",
-            "--no-fix-only",
-            "--no-force-exclude",
-            "--quiet",
-            "--output-format=json-lines",
-        ]
-        with scratch_folder() as folder:
+        with self.folder_for(draft) as folder:
             write_source(folder / "solution.py", draft)
-            argv = [_ruff(), "check", *settings, *options, "solution.py"]
-            outcome = self.run(argv, folder, self.timeout, self.configs)
-        if outcome.limit or outcome.exit_code not in (0, 1):
-            return Verdict(
-                error=f"ruff {ending(outcome, self.timeout)}: {shorten(scrub_paths(outcome.output, folder), 1500)}"
-            )
-        lines = draft.split("\n")
-        # The last line is empty, or was cut short where there are thousands.
-        findings = [json.loads(line) for line in outcome.output.split("\n")[:-1] if line.startswith("{")]
-        if outcome.exit_code and not findings:
-            return Verdict(error=f"ruff failed without a finding: {shorten(outcome.output, 1500)}")
-        return Verdict(capped([_problem(found, lines) for found in findings], "findings"))
+            return _run_ruff(self, [*settings, "solution.py"], folder, self.configs)
 
 
-def _problem(found: dict[str, Any], lines: list[str]) -> str:
-    row = found["location"]["row"]
-    source = "".join(lines[row - 1 : row]).strip()[:200]
-    return f"Line {row}: {found['message']} ({found['code'] or 'syntax'})\n{source}".strip()
+class ProjectLint(ProjectCheck):
+    requirement = "The linter ruff must find nothing."
+
+    def __init__(self, check: Lint, project: Snapshot) -> None:
+        super().__init__(check, project)
+        self.configs = _config_files(project.root)
+
+    def identity(self) -> tuple[Any, ...]:
+        return tuple(map(digest, self.configs))
+
+    def examine_patch(self, patch: str) -> Verdict:
+        # ruff finds settings inside the copy by itself.
+        above = [file for file in self.configs[:1] if not file.is_relative_to(self.project.root)]
+        with self.folder_for(patch) as root:
+            arguments = [*(f"--config={file}" for file in above), "--no-respect-gitignore", "."]
+            return _run_ruff(self, arguments, root, self.configs)
+
+
+def _run_ruff(check: CodeCheck, arguments: Sequence[str], folder: Path, configs: Sequence[Path]) -> Verdict:
+    outcome = check.run([_ruff(), "check", *_OPTIONS, *arguments], folder, check.timeout, configs)
+    # The last line is empty, or was cut short where there are thousands.
+    findings = [json.loads(line) for line in outcome.output.split("\n")[:-1] if line.startswith("{")]
+    if outcome.limit or outcome.exit_code not in (0, 1) or (outcome.exit_code and not findings):
+        output = shorten(check.scrub(outcome.output, folder), 1500)
+        return Verdict(error=f"ruff {ending(outcome, check.timeout)}: {output}")
+    on_project = isinstance(check, ProjectCheck)
+    problems, rows = [], []
+    for found in findings[:MOST_PROBLEMS]:
+        file, row = found["filename"], found["location"]["row"]
+        place = f"{check.scrub(file, folder)}:{row}" if on_project else f"Line {row}"
+        # The user's own sandbox may have the folder at another path.
+        lines = (folder / (file if on_project else "solution.py")).read_text("utf-8", errors="replace").split("\n")
+        source = "".join(lines[row - 1 : row]).strip()[:200]
+        problems.append(f"{place}: {found['message']} ({found['code'] or 'syntax'})\n{source}".strip())
+        rows.append(None if on_project else row)
+    return Verdict(capped(problems + [""] * len(findings[MOST_PROBLEMS:]), "findings"))
 
 
 def _ruff() -> str:

@@ -54,17 +54,27 @@ def tags_for(suffix: str) -> list[str]:
     return [suffix.lstrip(".").lower(), *_LANGUAGES.get(suffix, ("", ""))[1].split()]
 
 
-def find_program(name: str) -> str:
-    """Its full path. `python`, and tools installed with redraft, need not be on the PATH."""
+def find_program(name: str, python: str = sys.executable, folder: Path | None = None) -> str:
+    """Its full path. `python`, and tools installed with it, need not be on the PATH."""
     if name in ("python", "python3"):
-        return sys.executable
-    found = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+        return python
+    found = shutil.which(name) or shutil.which(name, path=Path(python).parent)
     if not found:
         raise ValueError(f"There is no program {name!r} that can be run. Install it, or give its full path.")
-    return _behind_launcher(Path(found).absolute())
+    return _behind_launcher(Path(found).absolute(), folder)
 
 
-def _behind_launcher(program: Path) -> str:
+def find_python(given: object) -> str:
+    """From its name, its path or its virtual environment's folder."""
+    path = Path(given).expanduser() if isinstance(given, str | os.PathLike) and given else None
+    candidates = [path, path / "bin/python", path / "Scripts/python.exe"] if path else []
+    if not (found := next(filter(None, (shutil.which(each) for each in candidates)), None)):
+        raise ValueError(f"There is no Python at {given!r}. Give its path, such as .venv/bin/python.")
+    # A link is not resolved, or it would lead out of its virtual environment.
+    return _behind_launcher(Path(os.path.abspath(found)), None)  # noqa: PTH100
+
+
+def _behind_launcher(program: Path, folder: Path | None) -> str:
     """A version manager's shim needs the user's home and variables, so ask it for the real program."""
     manager = None
     if program.parent.name == "shims":
@@ -74,7 +84,7 @@ def _behind_launcher(program: Path) -> str:
     if not manager:
         return str(program)
     offline = os.environ | {"RUSTUP_AUTO_INSTALL": "0"}
-    asked = subprocess.run([manager, "which", program.name], capture_output=True, text=True, env=offline)
+    asked = subprocess.run([manager, "which", program.name], capture_output=True, text=True, env=offline, cwd=folder)
     if asked.returncode:
         raise ValueError(f"{Path(manager).name} has no active {program.name}. Select one, or give its full path.")
     return asked.stdout.strip()

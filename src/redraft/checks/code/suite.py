@@ -3,19 +3,17 @@
 import json
 import os
 import shutil
-import sys
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import CodeCheck, capped, ending, scrub_paths
+from redraft.checks.code.base import BROKEN_TESTS, CodeCheck, capped, ending
 from redraft.checks.code.runners.reporting import JOB_FILE, REPORT_FILE, signature
 from redraft.core.records.verdict import Verdict
 from redraft.sandbox import Outcome
 from redraft.sandbox.choice import resolve
-from redraft.sandbox.running import scratch_folder
 
 _RUNNERS = Path(__file__).with_name("runners")
 _LONGEST_REPORT = 64 * 2**20
@@ -35,6 +33,11 @@ class Findings:
     @property
     def waiting(self) -> list[str]:
         return [test for test in self.planned if test not in self.results]
+
+    @property
+    def ran(self) -> set[str]:
+        """The tests that were not skipped, less their parameters, which may come from the code."""
+        return {test.partition("[")[0] for test, result in self.results.items() if result != "skipped"}
 
     def take(self, events: Sequence[list[str]], outcome: Outcome, timeout: float) -> bool:
         """Whether a test ended the run, so that another run could find more."""
@@ -66,7 +69,7 @@ class Findings:
 
     def verdict(self) -> Verdict:
         if self.broken:
-            return Verdict(error=f"The tests are broken, whatever the draft. Fix this first:\n{self.broken[0]}")
+            return Verdict(error=BROKEN_TESTS + self.broken[0])
         passed = sum(result == "passed" for result in self.results.values())
         counted = len(self.waiting) + sum(result != "skipped" for result in self.results.values())
         problems = capped(list(dict.fromkeys(self.problems)), "failures")
@@ -81,6 +84,8 @@ class Findings:
 
 class TestsCheck(CodeCheck):
     runner: str
+    forks = True
+    """Whether the runner may be forked from the sandbox's server, which is quicker than a new Python."""
 
     @abstractmethod
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
@@ -102,7 +107,7 @@ class TestsCheck(CodeCheck):
 
     def _run_once(self, draft: str, skip: list[str], timeout: float) -> tuple[list[list[str]], Outcome]:
         key = os.urandom(16).hex()
-        with scratch_folder() as folder:
+        with self.folder_for(draft) as folder:
             job, readable = self.lay_out(draft, folder)
             (folder / JOB_FILE).write_text(json.dumps({**job, "key": key, "skip": skip}), encoding="utf-8")
             outcome = self._start_runner(folder, timeout, readable)
@@ -112,17 +117,17 @@ class TestsCheck(CodeCheck):
                     ["problem", "", "The code removed or overwrote the test report."],
                     ["finished", "", ""],
                 ]
-        events = [[event, test, text and scrub_paths(text, folder)] for event, test, text in events]
-        return events, Outcome(outcome.exit_code, scrub_paths(outcome.output[-2000:], folder), outcome.limit)
+        events = [[event, test, text and self.scrub(text, folder)] for event, test, text in events]
+        return events, Outcome(outcome.exit_code, self.scrub(outcome.output[-2000:], folder), outcome.limit)
 
     def _start_runner(self, folder: Path, timeout: float, readable: list[Path]) -> Outcome:
-        if self.sandbox == "auto":
+        if self.forks and self.sandbox == "auto" and not self.python:
             run_main = resolve("auto").run_main  # type: ignore[attr-defined]
             outcome: Outcome = run_main(_RUNNERS / f"{self.runner}.py", folder, timeout=timeout, readable=readable)
             return outcome
-        # A copy, so that the user's sandbox needs nothing of ours but the folder.
+        # A copy, so that neither another Python nor the user's sandbox needs anything of ours but the folder.
         shutil.copytree(_RUNNERS, folder / "_redraft_runners", ignore=shutil.ignore_patterns("__pycache__"))
-        return self.run([sys.executable, "-m", f"_redraft_runners.{self.runner}"], folder, timeout, readable)
+        return self.run([self.environment.python, "-m", f"_redraft_runners.{self.runner}"], folder, timeout, readable)
 
 
 def _signed_events(report: Path, key: str) -> list[list[str]]:

@@ -65,7 +65,7 @@ def _execute(argv: list[str], environment: dict[str, str]) -> NoReturn:
 def _confine(job: Job) -> None:
     abi = min(landlock_version(), job["newest_landlock"])
     os.setsid()
-    os.chdir(job["folder"])
+    os.chdir(job["working_folder"])
     # DATA, not AS: Java, Node and Go reserve far more address space than they use.
     _limit(resource.RLIMIT_DATA, job["memory"])
     _limit(resource.RLIMIT_FSIZE, job["file"])

@@ -69,7 +69,8 @@ class Warden:
             if now > disk_due:
                 if _size(self.job["folder"]) > self.job["disk"]:
                     return "disk"
-                disk_due = time.monotonic() + _DISK_POLL_SECONDS
+                # Measuring a large project takes a while, and the command may be waiting for the warden.
+                disk_due = time.monotonic() + max(_DISK_POLL_SECONDS, 20 * (time.monotonic() - now))
         return None
 
     def _collect(self, output: int) -> bool:

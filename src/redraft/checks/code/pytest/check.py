@@ -1,5 +1,6 @@
 """Runs the user's pytest tests with the draft in the place of one module."""
 
+import functools
 import keyword
 import os
 import re
@@ -7,28 +8,36 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import stated, write_source
-from redraft.checks.code.pytest.layout import Layout, layout_of
+from redraft.checks.code.base import Python, stated, write_source
+from redraft.checks.code.project.suite import ProjectPytest
+from redraft.checks.code.pytest.layout import Layout, layout_of, with_module
 from redraft.checks.code.pytest.module import is_used, likely_module
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.forms.python import PythonForm
+from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 
 
 @builtin
 def pytest(
-    path: str | os.PathLike[str], module: str = "solution", timeout: float = 60, sandbox: Choice = "auto"
+    path: str | os.PathLike[str],
+    module: str = "solution",
+    timeout: float = 60,
+    sandbox: Choice = "auto",
+    *,
+    python: Python = None,
 ) -> Check:
-    """The draft is a Python module that passes your pytest tests.
+    """The draft is a Python module that passes your pytest tests. On a project, the tests pass on its files.
 
     Args:
         path: A test file, a folder of tests, or one test as "file.py::test_name".
         module: The name under which the tests import the draft. If they never import "solution", it is
-            worked out from their imports.
+            worked out from their imports. A project needs none.
         timeout: Seconds for all the tests together.
         sandbox: "auto" confines the code, "none" runs it with your own rights, and a `Sandbox` is your own.
+        python: The Python that runs the tests. By default it is a project's own, or the one that runs redraft.
 
     Example:
         checks.pytest("tests/test_slug.py", module="app.slug")
@@ -37,12 +46,12 @@ def pytest(
         raise ValueError(f"pytest takes the path of a test file or a folder, not {path!r}.")
     if not isinstance(module, str) or module.endswith(".py") or not all(map(_is_name, module.split("."))):
         raise ValueError(f'module must be a name to import, such as "solution" or "app.slug", not {module!r}.')
-    file, _, node = str(path).partition("::")
+    file = str(path).partition("::")[0]
     tests = Path(os.path.abspath(Path(file).expanduser()))  # noqa: PTH100 - a linked test keeps its neighbours
     if not (tests.is_dir() or (tests.is_file() and tests.suffix == ".py")):
         raise ValueError(f"{file} is not a Python test file or a folder. Check the path.")
     try:
-        return Pytest(tests.parent.resolve() / tests.name, node, module, timeout, sandbox)
+        return Pytest(tests.parent.resolve() / tests.name, str(path), module, timeout, sandbox, python)
     except OSError as error:
         raise ValueError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
@@ -51,35 +60,52 @@ class Pytest(TestsCheck):
     name = "pytest"
     runner = "run_pytest"
 
-    def __init__(self, tests: Path, node: str, module: str, timeout: float, sandbox: Choice) -> None:
-        super().__init__(timeout, sandbox)
-        self.node = node
-        self.layout = layout_of(tests, module)
-        test_sources, sources = _sources(self.layout)
-        if not any(source.strip() for source in test_sources):
+    def __init__(self, tests: Path, path: str, module: str, timeout: float, sandbox: Choice, python: Python) -> None:
+        super().__init__(timeout, sandbox, python)
+        self.path = path
+        self._named = layout_of(tests, module)
+        self._sources = list(map(_read, self._named.test_files(tests)))
+        shown = "\n".join(self._sources)
+        if not shown.strip():
             raise ValueError(f"{tests} holds no tests. pytest looks for them in files named test_*.py.")
-        if not any(is_used(module, source) for source in sources):
-            if module != "solution" or not (likely := likely_module(self.layout, test_sources)):
-                raise ValueError(
-                    f"The tests in {tests} never import {module}, so they would not test the draft. "
-                    "Import it there, or name the module that they do import with module=."
-                )
-            module, self.layout = likely, layout_of(tests, likely)
-        self.module = module
-        shown = "\n\n".join(sorted(test_sources, key=lambda source: not is_used(module, source)))
         self.form = PythonForm(frozenset(re.findall(r"\w+", shown)))
-        self.requirement = (
+        # Tests with no single module may be meant for a project, so those are refused only once there is a draft.
+        if module != "solution" or not re.search(r"\b(import|assert)\b", shown):
+            self.layout  # noqa: B018
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """With the module that the draft stands for. Raises `ValueError` if the tests would not use it."""
+        named = self._named
+        if any(is_used(named.module, _read(file)) for file in named.selection().files if file.suffix == ".py"):
+            return named
+        if named.module == "solution" and (likely := likely_module(named, self._sources)):
+            return with_module(named, likely)
+        raise ValueError(
+            f"The tests in {named.tests} never import {named.module}, so they would not test the draft. "
+            "Import it there, or name the module that they do import with module=."
+        )
+
+    @functools.cached_property
+    def requirement(self) -> str:  # type: ignore[override]
+        module = self.layout.module
+        shown = "\n\n".join(sorted(self._sources, key=lambda source: not is_used(module, source)))
+        return (
             f"Reply with the complete Python module `{module}`, in one block and without the tests. "
             f"It must pass these pytest tests:\n{stated(shown)}"
         )
 
+    def for_project(self, project: Snapshot) -> Check:
+        return ProjectPytest(self, project, self._named, self.path)
+
     def prepare(self) -> None:
+        self.layout  # noqa: B018
         super().prepare()
-        if isinstance(self.sandbox, str) and not find_spec("pytest"):
+        if isinstance(self.sandbox, str) and not self.python and not find_spec("pytest"):
             raise ValueError("The pytest check needs pytest. Run: pip install pytest")
 
     def identity(self) -> tuple[Any, ...]:
-        return (self.module, self._target(), self.layout.selection().fingerprint())
+        return (self.layout.module, self._target(), self.layout.selection().fingerprint())
 
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         selection = self.layout.selection()
@@ -92,14 +118,14 @@ class Pytest(TestsCheck):
         job = {
             "target": self._target(),
             "home": self._relative(self.layout.home),
-            "module": self.module,
+            "module": self.layout.module,
             "draft": self._relative(self.layout.draft),
             "import_folders": [self._relative(path) for path in self.layout.import_folders],
         }
         return job, linked
 
     def _target(self) -> str:
-        return self._relative(self.layout.tests) + (f"::{self.node}" if self.node else "")
+        return self._relative(self.layout.tests) + "".join(self.path.partition("::")[1:])
 
     def _relative(self, path: Path) -> str:
         return path.relative_to(self.layout.root).as_posix()
@@ -109,9 +135,5 @@ def _is_name(part: str) -> bool:
     return part.isidentifier() and not keyword.iskeyword(part)
 
 
-def _sources(layout: Layout) -> tuple[list[str], list[str]]:
-    """Of the test files, and of every module that they need."""
-    selection = layout.selection()
-    modules = (file for file in selection.files if file.suffix == ".py")
-    sources = {file: file.read_text(encoding="utf-8-sig", errors="replace") for file in modules}
-    return [sources.get(file, "") for file in layout.test_files(selection)], list(sources.values())
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace")

@@ -6,13 +6,13 @@ import itertools
 import os
 import shlex
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from redraft.checks.code.selection import Selection
 
-_CONFIG_FILES = (
+CONFIG_FILES = (
     "pytest.toml",
     ".pytest.toml",
     "pytest.ini",
@@ -31,6 +31,7 @@ class Layout:
     """The working folder of the tests."""
     config: Path | None
     import_folders: tuple[Path, ...]
+    module: str
     draft: Path
     test_patterns: tuple[str, ...]
     plugins: tuple[str, ...]
@@ -48,13 +49,17 @@ class Layout:
             selection.add(self.config)
         return selection
 
-    def test_files(self, selection: Selection) -> list[Path]:
-        inside = sorted(file for file in selection.files if file.is_relative_to(self.tests))
-        return [
-            file
-            for file in inside
-            if file == self.tests or any(fnmatch.fnmatch(file.name, pattern) for pattern in self.test_patterns)
-        ]
+    def test_files(self, tests: Path) -> list[Path]:
+        """Those that pytest would look at, given this file or folder."""
+        found = [] if tests.is_dir() else [tests]
+        for parent, folders, names in os.walk(tests):
+            folders[:] = [name for name in folders if _may_hold_tests(Path(parent, name))]
+            found += [Path(parent, name) for pattern in self.test_patterns for name in fnmatch.filter(names, pattern)]
+        return sorted(set(filter(Path.is_file, found)))
+
+
+def _may_hold_tests(folder: Path) -> bool:
+    return not (folder.name.startswith(".") or folder.name == "node_modules" or (folder / "pyvenv.cfg").exists())
 
 
 def layout_of(tests: Path, module: str) -> Layout:
@@ -77,7 +82,11 @@ def layout_of(tests: Path, module: str) -> Layout:
     options = _words(settings.get("addopts", ""))
     plugins = tuple(name for flag, name in itertools.pairwise(options) if flag == "-p" and ":" not in name)
     home = home if home.is_relative_to(root) else root
-    return Layout(tests, root, home, config, folders, _draft_file(module, folders), patterns, plugins)
+    return Layout(tests, root, home, config, folders, module, _draft_file(module, folders), patterns, plugins)
+
+
+def with_module(layout: Layout, module: str) -> Layout:
+    return replace(layout, module=module, draft=_draft_file(module, layout.import_folders))
 
 
 def _draft_file(module: str, folders: tuple[Path, ...]) -> Path:
@@ -92,7 +101,7 @@ def _draft_file(module: str, folders: tuple[Path, ...]) -> Path:
 
 
 def _find_config(start: Path) -> tuple[Path | None, dict[str, Any]]:
-    files = [folder / name for folder in (start, *start.parents) for name in _CONFIG_FILES]
+    files = [folder / name for folder in (start, *start.parents) for name in CONFIG_FILES]
     files = list(filter(Path.is_file, files))
     for file in files:
         try:

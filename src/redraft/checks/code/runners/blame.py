@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from .describing import frames
 
@@ -13,21 +14,23 @@ _PLAINLY_BROKEN = (NameError, ImportError, SyntaxError, FileNotFoundError, Permi
 
 
 class Blame:
-    def __init__(self, module: str, draft_file: str, folder: str) -> None:
-        self.module = module
-        self.draft_file = draft_file
+    def __init__(self, job: dict[str, Any], folder: str) -> None:
+        self.on_project = "changed" in job
+        self.module: str = job.get("module", "")
+        names = job["changed"] if self.on_project else [job["draft"]]
+        self.draft_files = [os.path.normpath(f"{folder}/{name}") for name in names]
         self.folder = folder
         self.import_error: BaseException | None = None
 
     def came_through_draft(self, error: BaseException) -> bool:
         return any(
-            link is self.import_error or any(frame.f_code.co_filename == self.draft_file for frame, _ in frames(link))
+            link is self.import_error or any(frame.f_code.co_filename in self.draft_files for frame, _ in frames(link))
             for link in _chain(error)
         )
 
     def is_on_tests(self, error: BaseException, in_a_test: bool) -> bool:
         """Whether the tests are at fault. Inside a test, an unclear error counts as the draft's."""
-        if self.came_through_draft(error):
+        if self.on_project or self.came_through_draft(error):
             return False
         if isinstance(error, ImportError):
             missing = isinstance(error, ModuleNotFoundError)
@@ -62,7 +65,7 @@ class Blame:
 
     def _is_users(self, file: object) -> bool:
         inside = isinstance(file, str) and file.startswith(self.folder + os.sep)
-        return inside and file != self.draft_file and "_redraft_runners" not in str(file)
+        return inside and file not in self.draft_files and "_redraft_runners" not in str(file)
 
 
 def _chain(error: BaseException) -> list[BaseException]:

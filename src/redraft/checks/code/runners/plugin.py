@@ -35,7 +35,7 @@ class DraftImporter(SourceFileLoader):
     """First in line for the module's name, so that the draft shadows any other module called so."""
 
     def __init__(self, reporter: Reporter, blame: Blame) -> None:
-        super().__init__(blame.module, blame.draft_file)
+        super().__init__(blame.module, blame.draft_files[0])
         self.reporter = reporter
         self.blame = blame
 
@@ -59,6 +59,7 @@ class Plugin:
         self.reporter = reporter
         self.blame = blame
         self.result = ("skipped", "")
+        self.failed_to_load = False
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, object, object]:
@@ -89,10 +90,14 @@ class Plugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
+        if self.blame.on_project:
+            self.reporter.say("draft")
         try:
             return (yield)
         except BaseException as error:
-            self.report_outside_tests(error)
+            # pytest cannot find a named test in a file that failed to load, which is reported already.
+            if not (self.failed_to_load and isinstance(error, pytest.UsageError)):
+                self.report_outside_tests(error)
             self.reporter.finish()
 
     @pytest.hookimpl(tryfirst=True)
@@ -153,7 +158,8 @@ class Plugin:
     def report_outside_tests(self, error: BaseException) -> None:
         while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__:
             error = error.__cause__
-        if self.blame.is_on_tests(error, in_a_test=False):
+        self.failed_to_load = True
+        if isinstance(error, pytest.UsageError) or self.blame.is_on_tests(error, in_a_test=False):
             self.reporter.say("broken", text="\n".join(self._describe(error)))
         else:
             self.reporter.say("problem", text="\n".join(["The tests could not load:", *self._describe(error)]))

@@ -71,11 +71,13 @@ def main() -> None:
     reporter = Reporter()
     reporter.say("began")
     job, folder = reporter.job, Path(reporter.folder)
-    _put_first([folder / name for name in job["import_folders"]], job["module"])
-    blame = Blame(job["module"], str(folder / job["draft"]), reporter.folder)
-    sys.meta_path.insert(0, DraftImporter(reporter, blame))
+    blame = Blame(job, reporter.folder)
+    _put_first([folder / name for name in job["import_folders"]], blame.module)
+    if not blame.on_project:
+        sys.meta_path.insert(0, DraftImporter(reporter, blame))
+    temporary = Path(folder.parent if blame.on_project else folder, ".pytest-tmp")
     os.chdir(folder / job["home"])
-    options = ["-q", "--no-header", "-o", "verbosity_assertions=1", f"--basetemp={folder / '.pytest-tmp'}"]
+    options = ["-q", "--no-header", "-o", "verbosity_assertions=1", f"--basetemp={temporary}"]
     sys.exit(pytest.main([*options, f"{folder}/{job['target']}"], [Plugin(reporter, blame), QuickStart()]))
 
 

@@ -1,0 +1,83 @@
+"""What a command is given: a Python, other programs and a clean set of variables."""
+
+import functools
+import json
+import os
+import site
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+# setuptools installs an editable project that has no `src` folder as a module with a MAPPING.
+_DESCRIBE_YOURSELF = """
+import json, sys
+finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+mapped = [path for finder in finders for path in getattr(finder, "MAPPING", {}).values()]
+print(json.dumps([[sys.prefix, sys.base_prefix, sys.base_exec_prefix], [p for p in sys.path if p], mapped]))
+"""
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: str = sys.executable
+    programs: tuple[str, ...] = ()
+    """Programs that the command may start in turn. They go on the PATH, and their installations are readable."""
+    installed: tuple[Path, ...] = ()
+    """Folders of dependencies, readable whole."""
+    extra_variables: Mapping[str, str] = field(default_factory=dict)
+    scratch: Path | None = None
+    """For a project: the writable folder, which holds the working folder."""
+
+    def search_path(self, *first: str) -> str:
+        folders = [*first, *(str(Path(program).parent) for program in (self.python, *self.programs))]
+        return os.pathsep.join(dict.fromkeys([*folders, "/usr/local/bin", os.defpath]))
+
+    def variables(self, folder: Path | None = None, program: str | None = None) -> dict[str, str]:
+        """Holds nothing of the caller's but where its Python, its packages and (on Windows) the system are."""
+        variables = {
+            "PATH": self.search_path(str(Path(program or self.python).parent)),
+            "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
+            "OMP_NUM_THREADS": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONHASHSEED": "0",
+            "PYTHONUTF8": "1",
+        }
+        own = (*site.getsitepackages(), site.getusersitepackages())
+        added = [entry for entry in map(str, sys.path) if is_package_folder(entry) and entry not in own]
+        if added and self.python == sys.executable:  # As Nix and Ray add them.
+            variables["PYTHONPATH"] = os.pathsep.join(added)
+        if site.ENABLE_USER_SITE:
+            variables["PYTHONUSERBASE"] = site.getuserbase()
+        if sys.platform == "win32":
+            variables["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", r"C:\Windows")
+        if folder:
+            variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
+        return {**variables, **self.extra_variables}
+
+
+DEFAULT = Environment()
+
+
+class PythonFolders(NamedTuple):
+    prefixes: list[str]
+    import_path: list[str]
+    editable_packages: list[str]
+
+
+def is_package_folder(path: str) -> bool:
+    return path.endswith(("site-packages", "dist-packages"))
+
+
+@functools.cache
+def folders_of(python: str) -> PythonFolders:
+    """Asks a Python where it is installed and where it imports from."""
+    argv, variables = [python, "-c", _DESCRIBE_YOURSELF], Environment(python).variables()
+    try:
+        asked = subprocess.run(argv, cwd="/", env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
+        return PythonFolders(*json.loads(asked.stdout.splitlines()[-1]))
+    except (OSError, subprocess.TimeoutExpired, LookupError, ValueError):
+        raise ValueError(f"{python} is not a Python that starts. Repair it, or name another with --python.") from None
