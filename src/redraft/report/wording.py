@@ -26,9 +26,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def tokens(usage: Usage) -> str:
+    reasoning = f" ({usage.reasoning_tokens:,} of reasoning)" if usage.reasoning_tokens else ""
+    return count(usage.input_tokens + usage.output_tokens, "token") + reasoning
+
+
 def spending(usage: Usage) -> str:
-    tokens = usage.input_tokens + usage.output_tokens
-    return f"{count(usage.calls, 'call')}, {count(tokens, 'token')}, {dollars(usage.cost)}"
+    return f"{count(usage.calls, 'call')}, {tokens(usage)}, {dollars(usage.cost)}"
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

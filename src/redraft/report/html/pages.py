@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from redraft.core.records.result import Result
+from redraft.report.changes import patched_files
 from redraft.report.html import chart
 from redraft.report.html import run as html_run
 from redraft.report.html.batch import ROWS_AT_ONCE, summarise
@@ -70,6 +71,6 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(chart=chart, view=html_run)
+    templates.globals.update(chart=chart, view=html_run, patched_files=patched_files)
     templates.filters.update(dollars=dollars, counted=count, spending=spending, number=chart.number)
     return templates

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.result import Result
 from redraft.core.records.verdict import Verdict
-from redraft.report.changes import Change, changes
+from redraft.report.changes import Change, changes, patched_files
 from redraft.report.terminal.plain import outcome
 from redraft.report.wording import count
 
@@ -28,6 +28,7 @@ _HEADLINES = {
     "action_unknown": "An action may have run",
 }
 _LEAST_KEPT_FOR_A_DIFF = 0.3
+_CONTEXT = 200
 _LIKENESS = 0.7
 _MOST_PROBLEMS_COMPARED = 30
 
@@ -71,11 +72,26 @@ def is_code(text: str) -> bool:
     return bool(re.search(r"\A\s*[{\[<]|^(?: {2,}|\t)[^\s*-]|^(?:def|import|class|SELECT|WITH) |^```", text, re.M))
 
 
+def origin(attempt: Attempt) -> str:
+    if attempt.base:
+        return f"{'edits' if attempt.edits else 'revises'} attempt {attempt.base}"
+    return "starts afresh" if attempt.number > 1 else "first draft" if attempt.draft or attempt.model else "the start"
+
+
+def folded(text: str) -> tuple[str, int, str]:
+    """An unchanged stretch as its start, how many characters are left out, and its end."""
+    if len(text) < 5 * _CONTEXT:
+        return text, 0, ""
+    return text[:_CONTEXT], len(text) - 2 * _CONTEXT, text[-_CONTEXT:]
+
+
 def attempts(result: Result) -> Iterator[AttemptView]:
     for place, attempt in enumerate(result.attempts):
         base = result.attempts[attempt.base - 1] if attempt.base else None
         against = base or (best(result.attempts[:place]) if place else None)
-        diff = changes(base.draft, attempt.draft) if base else []
+        # A patch is a diff already, and a reply that could not be used is no version of its base.
+        is_version = attempt.finish != "unusable" and not patched_files(attempt.draft)
+        diff = changes(base.draft, attempt.draft) if base and base.draft and is_version else []
         kept = sum(len(change.text) for change in diff if change.kind == "same")
         rewritten = kept < _LEAST_KEPT_FOR_A_DIFF * len(attempt.draft)
         found = findings(attempt, against)

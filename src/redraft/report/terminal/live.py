@@ -11,11 +11,13 @@ from rich.text import Text
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.attempt import Attempt
 from redraft.core.records.events import Event
-from redraft.report.changes import changes
-from redraft.report.terminal.plain import heading, problem_lines
-from redraft.report.wording import printable, spending
+from redraft.report.changes import Change, changes, patched_files
+from redraft.report.terminal.plain import effort, heading, problem_lines
+from redraft.report.wording import count, printable
 
 _STYLES = {"same": "dim", "removed": "red strike", "added": "green"}
+_PATCH_STYLES = _STYLES | {"removed": "red"}
+_SHOWN_LINES = 40
 _LIVE_CHARACTERS = 400
 _SHOWN_CHARACTERS = 1200
 
@@ -66,13 +68,15 @@ class LiveView:
     def _show(self, attempt: Attempt) -> None:
         self._drafts[attempt.number] = attempt.draft
         title = Text(heading(attempt), "bold green" if attempt.passed else "bold red")
-        self._console.print(Text.assemble(title, (f"  {spending(attempt.usage)}", "dim")))
-        if not attempt.repeat:
+        self._console.print(Text.assemble(title, (f"  {effort(attempt)}", "dim")))
+        if attempt.draft and not attempt.repeat:
             self._console.print(_indented(self._body(attempt)))
         self._console.print(Text("".join(f"{line}\n" for line in problem_lines(attempt)), "yellow"))
 
     def _body(self, attempt: Attempt) -> Text:
-        if attempt.base is None:
+        if files := patched_files(attempt.draft):
+            return Text("\n").join(_patch(path, lines) for path, lines in files.items())
+        if attempt.base is None or attempt.finish == "unusable":
             return Text(printable(shorten(attempt.draft, _SHOWN_CHARACTERS)), "dim")
         body = Text()
         for kind, text in changes(self._drafts[attempt.base], attempt.draft):
@@ -81,6 +85,12 @@ class LiveView:
                 shown = {"same": shown, "removed": f"[-{shown}-]", "added": f"{{+{shown}+}}"}[kind]
             body.append(shown, _STYLES[kind])
         return body
+
+
+def _patch(path: str, lines: list[Change]) -> Text:
+    shown = [(printable(shorten(text.rstrip(), 240)), _PATCH_STYLES[kind]) for kind, text in lines[:_SHOWN_LINES]]
+    more = [(f"and {count(len(lines) - len(shown), 'more line')}", "dim")] if lines[_SHOWN_LINES:] else []
+    return Text("\n").join(Text(*line) for line in [(printable(path), "bold"), *shown, *more])
 
 
 def _indented(text: Text) -> Padding:

@@ -12,14 +12,20 @@ def outcome(attempt: Attempt) -> str:
     if attempt.error:
         return "no verdict"
     if attempt.passed:
-        return "passed"
+        return {None: "passed", True: "passed, confirmed", False: "passed, unconfirmed"}[attempt.confirmed]
     return count(len(attempt.problems), "problem") if attempt.checked else "unchecked"
 
 
 def heading(attempt: Attempt) -> str:
-    origin = f" (revises {attempt.base})" if attempt.base else " (afresh)" if attempt.number > 1 else ""
+    verb = "edits" if attempt.edits else "revises"
+    origin = f" ({verb} {attempt.base})" if attempt.base else " (afresh)" if attempt.number > 1 else ""
     repeat = ", a repeat" if attempt.repeat else ""
     return f"Attempt {attempt.number}{origin}: {outcome(attempt)}{repeat}"
+
+
+def effort(attempt: Attempt) -> str:
+    """Who wrote it, and what it cost."""
+    return printable(", ".join(filter(None, [attempt.model, spending(attempt.usage)])))
 
 
 def problem_lines(attempt: Attempt, most: int | None = _MOST_PROBLEMS) -> list[str]:

@@ -10,7 +10,7 @@ from redraft.core.records.verdict import Verdict, verdict_from
 from redraft.core.steps.run import Step
 from redraft.core.steps.tracing import stopped_early
 from redraft.report.terminal.plain import heading
-from redraft.report.wording import count, dollars, printable
+from redraft.report.wording import dollars, printable, tokens
 
 _DOINGS = {"worker": "draft", "reviser": "revise", "judge": "critique", "reflection": "reflect", "planner": "plan"}
 _MOST_PROBLEMS = 12
@@ -103,10 +103,12 @@ def _step_label(step: Step) -> str:
         doing = _DOINGS.get(step.role, step.role)
         facts.append(step.name)
         outcome = "" if step.value["finish"] == "whole" else step.value["finish"].replace("_", " ").upper()
+    elif step.kind == "agreement":
+        outcome = "AGREES" if step.value[0] else "DIFFERS"
     elif step.kind == "check":
         outcome = _outcome(verdict_from(step.value))
-    if step.usage and (tokens := step.usage.input_tokens + step.usage.output_tokens):
-        facts += [count(tokens, "token"), *([dollars(step.usage.cost)] if step.usage.cost else [])]
+    if step.usage and step.usage.input_tokens + step.usage.output_tokens:
+        facts += [tokens(step.usage), *([dollars(step.usage.cost)] if step.usage.cost else [])]
     return f"{doing} ({', '.join(facts)})" + (f" → {outcome}" if outcome else "")
 
 
