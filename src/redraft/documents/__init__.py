@@ -1,1 +1,1 @@
-"""From a user's file to text."""
+"""From a user's file to text, passages or an attachment."""

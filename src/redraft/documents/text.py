@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import math
 import os
 import warnings
 from collections.abc import Callable
@@ -53,8 +54,10 @@ def encoding_of(file: BinaryIO, name: str, encoding: str | None = None) -> str:
     """
     import chardet
 
-    sample = _sample(file)
-    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "ascii"
+    found = chardet.detect(_sample(file), include_encodings=_ENCODINGS, compat_names=False)
+    if found["encoding"] is None and found["mime_type"] not in (None, "application/octet-stream"):
+        raise ValueError(f"{name} is not text: it is {found['mime_type']}. Give a text file here.")
+    guess = found["encoding"] or "ascii"
     if guess.startswith("utf"):
         encoding = guess
     elif encoding is None and guess != "ascii":
@@ -104,8 +107,14 @@ def _first_fault(file: BinaryIO, encoding: str) -> str:
         line += text.count("\n")
 
 
-def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
-    """Strict JSON: no NaN, no repeated key, no endless nesting. Raises `ValueError` with the cause."""
+def _finite(number: str) -> float:
+    if math.isinf(value := float(number)):
+        raise ValueError(f"the number {number[:40]} is too large")
+    return value
+
+
+def parse_json(text: str, parse_float: Callable[[str], Any] = _finite) -> Any:
+    """Strict JSON: no NaN or infinity, no repeated key, no endless nesting. Raises `ValueError` with the cause."""
     try:
         value = json.loads(
             text, parse_float=parse_float, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats

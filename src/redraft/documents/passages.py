@@ -1,0 +1,63 @@
+"""Cuts long texts into passages, and finds those that bear on a question."""
+
+import re
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+_LONGEST_PASSAGE = 1_500
+_MOST_TERMS = 200
+_MOST_FOUND = 200
+# Thai, Japanese and Chinese put no space between words, so each pair of characters stands for one.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2,}")
+
+
+class Passage(NamedTuple):
+    source: str
+    start: int
+    text: str
+
+
+class Index:
+    """SQLite's full-text search, in memory. It ranks by BM25, on the stems of words."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._texts = texts
+        self._spans = [(source, *span) for source, text in texts.items() for span in _spans(text)]
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.execute("CREATE VIRTUAL TABLE words USING fts5(source, text, content='', tokenize='porter')")
+        with self._database:
+            self._database.executemany(
+                "INSERT INTO words (rowid, source, text) VALUES (?, ?, ?)",
+                ((row, name, _spaced(texts[name][start:end])) for row, (name, start, end) in enumerate(self._spans)),
+            )
+
+    def search(self, question: str, among: Collection[str] | None = None) -> Iterator[Passage]:
+        """The best first. If no word matches, the sources' openings."""
+        terms = list(dict.fromkeys(re.findall(r"[^\W_]+", _spaced(question).lower())))
+        if len(terms) > _MOST_TERMS:  # In a long task, the question is at one end.
+            terms = terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]
+        query = " OR ".join(f'"{term}"' for term in terms or [""])
+        rows = self._database.execute("SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank", (query,)).fetchall()
+        spans = [self._spans[row] for (row,) in rows if among is None or self._spans[row][0] in among]
+        spans = spans or sorted((s for s in self._spans if among is None or s[0] in among), key=lambda span: span[1])
+        return (Passage(name, start, self._texts[name][start:end].strip()) for name, start, end in spans[:_MOST_FOUND])
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Each ends at the widest break in its second half: a heading, a paragraph, a sentence, a line or a word."""
+    start = 0
+    while start < len(text):
+        end = start + _LONGEST_PASSAGE
+        if end < len(text):
+            breaks = (
+                text.rfind(mark, start + _LONGEST_PASSAGE // 2, end)
+                for mark in ("\n#", "\n\n", ".\n", ". ", "。", "\n", " ")
+            )
+            end = next((place + 1 for place in breaks if place >= 0), end)
+        yield start, end
+        start = end
+
+
+def _spaced(text: str) -> str:
+    return _UNSPACED.sub(lambda run: "".join(f" {run[0][at : at + 2]} " for at in range(len(run[0]) - 1)), text)
