@@ -92,3 +92,8 @@ def test_journaled_edits_are_still_read_as_edits_when_the_setting_changes(folder
 def test_a_reviser_that_seems_to_want_the_draft_gets_a_warning(reviser, warns):
     result = Loop(ScriptedModel("no"), checks.contains("ok"), reviser=reviser).run("Write")
     assert any("(draft, problems)" in warning for warning in result.warnings) == warns
+
+
+@pytest.mark.parametrize("reply", [edit("No such words", "Line fifty"), "Line fifty.\n\n[The rest is unchanged.]"])
+def test_a_model_that_goes_on_with_failed_edits_never_loses_the_draft(reply):
+    assert Loop(ScriptedModel(BAD, BAD, reply), WANTED).run("Mend it", draft=LONG).output == LONG

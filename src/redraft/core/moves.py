@@ -30,7 +30,7 @@ def next_move(job: Job, attempts: Sequence[Attempt], rung: int, first_format: bo
         return move
     if not move.base and attempts and (own := attempts[0]).model is None and own.finish == "whole":
         move = replace(move, base=own, problems=tuple(dict.fromkeys([*feedback(own), *move.problems])))
-    return replace(move, edits=_by_edits(job, move, attempts))
+    return replace(move, edits=_by_edits(job, move, attempts), after_edits=any(attempt.edits for attempt in attempts))
 
 
 def _by_edits(job: Job, move: Move, attempts: Sequence[Attempt]) -> bool:

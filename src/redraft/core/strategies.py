@@ -19,6 +19,8 @@ class Move:
     """Who writes: "reviser", or a name in the job's ladder."""
     edits: bool = False
     """Whether the writer is asked for edits to `base`, and not for a whole draft."""
+    after_edits: bool = False
+    """Whether edits were asked for earlier. A model may then answer in edits or placeholders, whatever is asked."""
 
 
 Strategy = Callable[[Sequence[Attempt]], Move]
