@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -46,6 +46,9 @@ class CheckFlags(ModelFlags):
     module: Annotated[str | None, _check(help="The draft's module name for --pytest, if the tests leave doubt.")] = None
     suffix: Annotated[str | None, _check(help="The ending of {file} for --command, such as .rs.")] = None
     no_sandbox: Annotated[bool | None, _check(help="Run the model's code with no sandbox.")] = None
+    python: Annotated[str | None, _check(help="The Python that runs --asserts, --pytest and --command.")] = None
+    check_timeout: Annotated[float | None, _check(help="Seconds that a check may run code or a query.")] = None
+    encoding: Annotated[str | None, _check(help="The encoding of files that are not Unicode, such as cp1250.")] = None
 
 
 CHECK_FLAGS = tuple(itertools.takewhile(lambda name: name != "module", CheckFlags.__annotations__))
@@ -66,28 +69,34 @@ def _on_text(flags: CheckFlags) -> Iterator[Check]:
         yield checks.words(flags.min_words, flags.max_words)
     one_each: list[tuple[Callable[[str], Check], str | None]] = [
         (checks.schema, flags.schema),
-        (checks.sql, flags.sql),
+        (functools.partial(checks.sql, **_given(timeout=flags.check_timeout)), flags.sql),
         (checks.citations, flags.cite),
         (checks.answer, flags.answer),
-        (_reference, flags.reference),
+        (functools.partial(_reference, **_given(encoding=flags.encoding)), flags.reference),
     ]
     yield from (make(value) for make, value in one_each if value is not None)
 
 
 def _on_code(flags: CheckFlags) -> Iterator[Check]:
-    sandbox: Literal["auto", "none"] = "none" if flags.no_sandbox else "auto"
-    yield from (checks.asserts(code, sandbox=sandbox) for code in flags.asserts or ())
+    limits = _given(sandbox="none" if flags.no_sandbox else "auto", timeout=flags.check_timeout)
+    running = limits | _given(python=flags.python)
+    yield from (checks.asserts(code, **running) for code in flags.asserts or ())
     if flags.pytest is not None:
-        yield checks.pytest(flags.pytest, flags.module or "solution", sandbox=sandbox)
-    yield from (checks.command(argv, sandbox=sandbox, suffix=flags.suffix) for argv in flags.command or ())
+        yield checks.pytest(flags.pytest, flags.module or "solution", **running)
+    yield from (checks.command(argv, suffix=flags.suffix, **running) for argv in flags.command or ())
     if flags.lint:
-        yield checks.lint(sandbox=sandbox)
+        yield checks.lint(**limits)
+
+
+def _given(**arguments: object) -> dict[str, Any]:
+    """Leaves out each flag that was not given, so that the check's own default holds."""
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 @builtin
-def _reference(path: str) -> Check:
+def _reference(path: str, encoding: str | None = None) -> Check:
     """A built-in of its own, so that a batch can fill the path."""
-    return checks.reference(read_text(path))
+    return checks.reference(read_text(path, encoding))
 
 
 def _imported(reference: str) -> Any:
