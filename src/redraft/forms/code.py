@@ -3,12 +3,15 @@
 import re
 from collections.abc import Collection, Sequence
 
-from redraft.core.form import Form
+from redraft.core.form import Agreement, Form
 from redraft.core.replies import Unusable
 from redraft.forms.candidates import answer_among, is_correction, is_example, settled
 from redraft.forms.fences import PAGE_TAGS, split
 from redraft.forms.text import TextForm
 
+NOT_COMPARED = Agreement(True, "No input could be varied to compare the two drafts, so it stands only on both passing.")
+
+_DOCUMENTS = (".md", ".markdown", ".mdx", ".rst")
 _NOT_CODE_TAGS = ("text", "txt", "plaintext", "output", "console", "bash", "sh", "shell")
 _DEFINITION = re.compile(
     r"^(?:\w++ ){0,3}?(?:function|def|fn|func|fun|sub|class|struct|interface) (\w++)"
@@ -27,9 +30,13 @@ class CodeForm(TextForm):
 
     def __init__(self, suffix: str, tags: Collection[str]) -> None:
         self.suffix, self.tags = suffix, tags
+        self.can_agree = suffix not in _DOCUMENTS
 
     def extract(self, text: str) -> str:
-        return code_in(text, self.tags, prose=self.suffix in (".md", ".markdown", ".mdx", ".txt", ".rst"))
+        return code_in(text, self.tags, prose=self.suffix in (*_DOCUMENTS, ".txt"))
+
+    async def agree(self, draft: str, other: str) -> Agreement:
+        return NOT_COMPARED
 
     def joined(self, others: Sequence[Form]) -> Form:
         """`.txt` is only a guess, so any other suffix comes first."""

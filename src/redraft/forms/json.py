@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from redraft.core.form import Agreement
 from redraft.core.replies import Unusable
 from redraft.forms.candidates import answer_among, is_example
 from redraft.forms.fences import Block, split
@@ -22,6 +23,7 @@ _INVALID: Any = object()
 
 class JsonForm(TextForm):
     name = "json"
+    can_agree = True
 
     def __init__(self, schema: Mapping[str, Any] | None = None, stated: object = None) -> None:
         """`schema` is for structured output, and `stated` is the one that the prompt shows."""
@@ -32,6 +34,10 @@ class JsonForm(TextForm):
         if isinstance(self._stated, Mapping) and self._stated and _value(found) == self._stated:
             raise Unusable("The reply repeats the schema. Reply with JSON that fits the schema, and nothing else.")
         return found
+
+    async def agree(self, draft: str, other: str) -> Agreement:
+        path = _difference(json.loads(draft), json.loads(other), "$")
+        return Agreement(not path, path and f"The two drafts differ at {path}.")
 
 
 def json_in(reply: str) -> str:
@@ -92,6 +98,17 @@ def _is_schema(value: Any) -> bool:
 
 def _contradicts(other: dict[str, Any], value: dict[str, Any]) -> bool:
     return any(key in value and value[key] != item for key, item in other.items())
+
+
+def _difference(one: Any, other: Any, path: str) -> str:
+    """The path of the first place where they differ, or nothing. As in JSON, 1 equals 1.0 but not true."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        inner = ((one.get(key, _INVALID), other.get(key, _INVALID), f"{path}.{key}") for key in one | other)
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        inner = ((item, other[index], f"{path}[{index}]") for index, item in enumerate(one))
+    else:
+        return "" if one == other and isinstance(one, bool) == isinstance(other, bool) else path
+    return next(filter(None, (_difference(*each) for each in inner)), "")
 
 
 def _value(text: str) -> Any:

@@ -1,8 +1,12 @@
 """Finds the query in a reply."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import blake2b
+from typing import Any
 
+from redraft.core.form import Agreement
+from redraft.core.threads import in_thread
 from redraft.forms.candidates import answer_among, is_correction, unfenced
 from redraft.forms.fences import Block, split
 from redraft.forms.text import TextForm
@@ -29,9 +33,32 @@ _THREE_WORDS = re.compile(r"(?<![\w.])(?:[^\W\d][\w'’]*+ ){2}[^\W\d]")
 class SqlForm(TextForm):
     name = "sql"
 
+    def __init__(self, rows: Callable[[str], Iterable[tuple[Any, ...]]] = None) -> None:
+        """`rows` runs a query."""
+        self._rows, self.can_agree = rows, rows is not None
+
     def extract(self, text: str) -> str:
         found = [each for block in split(text) for each in _candidates(block)]
         return (answer_among(found, _rank).text if found else text).strip()
+
+    async def agree(self, draft: str, other: str) -> Agreement:
+        """The order of the rows counts only where both queries set one."""
+        ordered = all(re.search(r"\border\s+by\b", QUOTED.sub("", each), re.IGNORECASE) for each in (draft, other))
+        agreed = await in_thread(self._digest, draft, ordered) == await in_thread(self._digest, other, ordered)
+        return Agreement(agreed, "" if agreed else "The two queries give different rows.")
+
+    def _digest(self, query: str, ordered: bool) -> int:
+        """A sum over the rows, so that none has to be kept. Numbers count by value, apart from rounding."""
+        total = 0
+        for place, row in enumerate(self._rows(query)):
+            cells = [_rounded(cell) if isinstance(cell, float) else cell for cell in row]
+            total += int.from_bytes(blake2b(repr((place * ordered, cells)).encode()).digest())
+        return total
+
+
+def _rounded(number: float) -> float:
+    rounded = number if number.is_integer() else float(f"{number:.12g}")
+    return int(rounded) if rounded.is_integer() else rounded
 
 
 def _candidates(block: Block) -> Iterator[Block]:
@@ -65,8 +92,8 @@ def _is_chat(line: str) -> bool:
         return True
     words = _LITERAL.sub("0", line).rstrip(" *").removeprefix("- ").removeprefix("(")
     if not re.match(r"[^\W\d]", words) or re.match("[A-Z]{2}", words):
-        return bool(re.search(r"[^\W\d]:$", words))
-    if re.search(r"[^\W\d][:!?]$|[。：！]$|^\w+: ", words):
+        return words.endswith(":")
+    if re.search(r"[^\W\d]\?$|[:!。：！]$|^\w+: ", words):
         return True
     ends_sentence = words.endswith(".")
     if ends_sentence and not _KEYWORD.match(words) and not re.search("[=<>]", words):

@@ -1,10 +1,12 @@
 """Tells the solution from the examples, and joins the blocks that need one another."""
 
+import copy
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
-from redraft.core.form import Form
+from redraft.core.form import Agreement, Form
 from redraft.forms.candidates import answer_among, is_correction, is_example, settled
+from redraft.forms.code import NOT_COMPARED
 from redraft.forms.fences import Block
 from redraft.forms.python.blocks import python_blocks
 from redraft.forms.python.syntax import names_in, parsed
@@ -13,18 +15,30 @@ from redraft.forms.text import TextForm
 _DEMO = re.compile("main$|demo|example", re.IGNORECASE)
 
 
+Comparer = Callable[[str, str], Awaitable[Agreement]]
+
+
 class PythonForm(TextForm):
     name = "python"
+    can_agree = True
 
-    def __init__(self, names: frozenset[str] = frozenset()) -> None:
-        self.names = names
+    def __init__(self, names: frozenset[str] = frozenset(), comparers: Sequence[Comparer] = ()) -> None:
+        """`names` are those that the tests use. Each comparer runs two drafts on one check's varied inputs."""
+        self.names, self.comparers = names, comparers
 
     def extract(self, text: str) -> str:
         return python_in(text, self.names)
 
     def joined(self, others: Sequence[Form]) -> Form:
-        names = self.names.union(*(other.names for other in others if isinstance(other, PythonForm)))
-        return self if names == self.names else PythonForm(names)
+        forms = [other for other in others if isinstance(other, PythonForm)]
+        joined = copy.copy(self)
+        joined.names = frozenset(name for form in forms for name in form.names)
+        joined.comparers = [compare for form in forms for compare in form.comparers]
+        return joined
+
+    async def agree(self, draft: str, other: str) -> Agreement:
+        found = [await compare(draft, other) for compare in self.comparers]
+        return min(found, key=lambda each: (each.agreed, each == NOT_COMPARED), default=NOT_COMPARED)
 
 
 def python_in(reply: str, wanted: Collection[str] = ()) -> str:
