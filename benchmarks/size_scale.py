@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from redraft import Loop, checks, evaluate
@@ -64,7 +65,7 @@ def edit(search):
 
 
 def schema_check(value):
-    return lambda size: lambda draft=json_rows(size, value): evaluate(draft, [checks.schema(ROWS)])
+    return lambda size: partial(evaluate, json_rows(size, value), [checks.schema(ROWS)])
 
 
 def report(drafts):

@@ -116,7 +116,3 @@ def _value(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return _INVALID
-
-
-def json_candidates(reply: str) -> list[str]:
-    return [json_in(reply)]

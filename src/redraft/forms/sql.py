@@ -33,7 +33,7 @@ _THREE_WORDS = re.compile(r"(?<![\w.])(?:[^\W\d][\w'’]*+ ){2}[^\W\d]")
 class SqlForm(TextForm):
     name = "sql"
 
-    def __init__(self, rows: Callable[[str], Iterable[tuple[Any, ...]]] = None) -> None:
+    def __init__(self, rows: Callable[[str], Iterable[tuple[Any, ...]]] | None = None) -> None:
         """`rows` runs a query."""
         self._rows, self.can_agree = rows, rows is not None
 
@@ -49,6 +49,7 @@ class SqlForm(TextForm):
 
     def _digest(self, query: str, ordered: bool) -> int:
         """A sum over the rows, so that none has to be kept. Numbers count by value, apart from rounding."""
+        assert self._rows
         total = 0
         for place, row in enumerate(self._rows(query)):
             cells = [_rounded(cell) if isinstance(cell, float) else cell for cell in row]

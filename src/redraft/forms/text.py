@@ -17,7 +17,8 @@ class TextForm(Form):
         answer = answer_in(reply, base)
         if answer.finish != "whole":
             return answer
-        return _answer(answer.text, (lambda text: self._revised(base, text)) if move.edits else self.extract)
+        may_be_edits = move.base and (move.edits or move.after_edits)
+        return _answer(answer.text, (lambda text: self._revised(base, text)) if may_be_edits else self.extract)
 
     def given(self, text: str) -> Answer:
         answer = _answer(text if self.name == "text" else without_thought(text) or text, self.extract)
