@@ -12,7 +12,8 @@ from redraft.checks.code.pytest.check import pytest
 from redraft.checks.code.suite import TestsCheck
 from redraft.compat.azcore.given_tests import counted, tally
 from redraft.forms.fences import fenced_blocks
-from redraft.forms.python import PythonForm, parse, parsed, python_in
+from redraft.forms.python.form import PythonForm, python_in
+from redraft.forms.python.syntax import parse, parsed
 from redraft.sandbox.choice import resolve
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
