@@ -154,6 +154,25 @@ def test_a_server_that_died_is_replaced(run):
     assert run("print(1)").output == "1\n"
 
 
+def test_a_forked_child_runs_its_own_checks_and_does_not_keep_its_parents_server_alive():
+    code = """
+import os, sys
+from redraft.checks.code.asserts import asserts
+from redraft.sandbox import confined
+check = asserts("assert f() == 0")
+check.examine("f = int")
+server = next(iter(confined._servers.values())).process.pid
+if not os.fork():
+    print(server, check.examine("f = int").passed, flush=True)
+    sys.stdin.read()
+os._exit(0)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        server, passed = parent.stdout.readline().split()
+        assert passed == b"True"
+        eventually(lambda: is_gone(server.decode()))
+
+
 def test_many_checks_at_once_keep_to_their_own_drafts():
     check = asserts("assert f() == -1", timeout=60)
 

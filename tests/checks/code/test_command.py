@@ -115,6 +115,11 @@ def test_lint_gives_each_finding_with_its_line(project):
     assert lint().examine("def f(:").problems
 
 
+def test_lint_gives_a_line_for_each_problem_but_the_count_of_the_rest(project):
+    project({"ruff.toml": "lint.select = ['F821']"})
+    assert lint().examine("\n" + "absent\n" * 12).lines == (*range(2, 12), None)
+
+
 def test_lint_follows_the_users_settings_and_never_fixes(project):
     project({"base.toml": "lint.select = ['T201', 'F401']"})
     before, excludes = lint().identity(), "exclude = ['*']\nforce-exclude = true"

@@ -293,6 +293,20 @@ def test_misuse_is_refused_at_once(project, arguments, fact):
         pytest_check(*arguments)
 
 
+def test_tests_with_no_single_module_are_refused_only_for_a_draft(project):
+    project({"test_f.py": "import json, os\ndef test_f(): assert json"})
+    check = pytest_check("test_f.py")
+    with pytest.raises(ValueError, match="never import solution"):
+        check.prepare()
+
+
+def test_a_draft_that_lacks_a_name_has_the_problem_when_one_test_is_named(project):
+    project({"test_f.py": TEST})
+    verdict = pytest_check("test_f.py::test_f").examine("g = 1")
+    assert (verdict.error, "cannot import name 'f'" in verdict.problems[0]) == (None, True)
+    assert pytest_check("test_f.py::test_absent").examine(DOUBLE).error
+
+
 def test_identity_follows_the_tests_and_their_helpers_but_not_the_shadowed_module(project, monkeypatch):
     folder = project({"test_f.py": TEST + "import helper", "helper.py": ""})
     check = pickle.loads(pickle.dumps(pytest_check("test_f.py")))

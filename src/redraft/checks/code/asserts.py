@@ -1,6 +1,7 @@
 """The check that runs plain asserts on Python code."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from redraft.checks.code.base import Python, stated, write_source
 from redraft.checks.code.project.suite import ProjectAsserts
-from redraft.checks.code.statements import missing_calls, steps
+from redraft.checks.code.statements import missing_calls, required_functions, steps, tested_builtins
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
@@ -48,16 +49,22 @@ class Asserts(TestsCheck):
         self.source = "\n".join([code, *missing_calls(_parsed_tests(code))])
         tree = _parsed_tests(self.source)
         self.steps = steps(tree)
-        if not self.planned():
-            raise ValueError(
-                "The code given to asserts runs no test. Add one, such as `assert add(1, 2) == 3`, "
-                "or call the function that holds the asserts. For test classes, use the pytest check."
-            )
+        classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+        has_methods = any(getattr(method, "name", "").startswith("test") for node in classes for method in node.body)
+        if not (self.planned() or has_methods or "doctest" in code):
+            raise ValueError("The code given to asserts runs no test. Add one, such as `assert add(1, 2) == 3`.")
+        self.job = {
+            "source": self.source,
+            "steps": self.steps,
+            "has_methods": has_methods,
+            "required_functions": required_functions(tree),
+            "tested_builtins": sorted(tested_builtins(tree, "solution")),
+        }
         self.form = PythonForm(frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)))
         self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
 
     def for_project(self, project: Snapshot) -> Check:
-        return ProjectAsserts(self, project, self.source)
+        return ProjectAsserts(self, project, self.job)
 
     def identity(self) -> tuple[Any, ...]:
         return (self.source,)
@@ -68,7 +75,7 @@ class Asserts(TestsCheck):
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         write_source(folder / "solution.py", draft)
         write_source(folder / "asserts.py", self.source)
-        return {"source": self.source, "steps": self.steps}, []
+        return self.job | {"tests_file": "asserts.py", "import_folders": ["."]}, []
 
 
 def _unindented(code: str) -> str:
@@ -86,4 +93,14 @@ def _parsed_tests(code: str) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
             raise ValueError(f"The assert at line {node.lineno} tests a tuple, so it cannot fail. Remove its brackets.")
+        if isinstance(node, ast.Attribute) and re.fullmatch(
+            r"pytest\.(main|fixture|mark\.parametrize)", ast.unparse(node)
+        ):
+            raise ValueError(
+                f"asserts cannot run {ast.unparse(node)}. Put the tests in a file, and use the pytest check."
+            )
+    if bare := next(
+        (node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)), None
+    ):
+        raise ValueError(f"The comparison at line {bare.lineno} cannot fail. Put `assert` before it.")
     return tree

@@ -16,7 +16,7 @@ from redraft.checks.code.selection import Selection, digest
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
 from redraft.core.records.verdict import Verdict
-from redraft.forms.python import CodeForm
+from redraft.forms.code import CodeForm
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 

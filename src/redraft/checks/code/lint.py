@@ -1,12 +1,14 @@
 """The check that runs ruff on Python code, with the user's own settings."""
 
+import contextlib
+import itertools
 import json
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from redraft.checks.code.base import MOST_PROBLEMS, CodeCheck, capped, ending, write_source
+from redraft.checks.code.base import MOST_PROBLEMS, CodeCheck, capped, ending, relative_to, write_source
 from redraft.checks.code.programs import find_program
 from redraft.checks.code.project.base import ProjectCheck
 from redraft.checks.code.selection import digest
@@ -85,16 +87,18 @@ def _run_ruff(check: CodeCheck, arguments: Sequence[str], folder: Path, configs:
         output = shorten(check.scrub(outcome.output, folder), 1500)
         return Verdict(error=f"ruff {ending(outcome, check.timeout)}: {output}")
     on_project = isinstance(check, ProjectCheck)
-    problems, rows = [], []
-    for found in findings[:MOST_PROBLEMS]:
-        file, row = found["filename"], found["location"]["row"]
-        place = f"{check.scrub(file, folder)}:{row}" if on_project else f"Line {row}"
-        # The user's own sandbox may have the folder at another path.
-        lines = (folder / (file if on_project else "solution.py")).read_text("utf-8", errors="replace").split("\n")
-        source = "".join(lines[row - 1 : row]).strip()[:200]
-        problems.append(f"{place}: {found['message']} ({found['code'] or 'syntax'})\n{source}".strip())
-        rows.append(None if on_project else row)
-    return Verdict(capped(problems + [""] * len(findings[MOST_PROBLEMS:]), "findings"))
+    problems = capped([_problem(found, folder, on_project) for found in findings], "findings")
+    rows = [found["location"]["row"] for found in findings[:MOST_PROBLEMS]]
+    return Verdict(problems, lines=() if on_project else [*rows, None][: len(problems)])
+
+
+def _problem(found: dict[str, Any], folder: Path, on_project: bool) -> str:
+    name, row = relative_to(folder, found["filename"]) if on_project else "solution.py", found["location"]["row"]
+    source = ""
+    with contextlib.suppress(OSError), (folder / name).open(encoding="utf-8", errors="replace") as lines:
+        source = next(itertools.islice(lines, row - 1, None), "").strip()[:200]
+    place = f"{name}:{row}" if on_project else f"Line {row}"
+    return f"{place}: {found['message']} ({found['code'] or 'syntax'})\n{source}".strip()
 
 
 def _ruff() -> str:

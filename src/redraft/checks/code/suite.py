@@ -100,12 +100,12 @@ class TestsCheck(CodeCheck):
     def findings(self, draft: str) -> Findings:
         findings = Findings(dict.fromkeys(self.planned()))
         for share in _TIME_SHARES:
-            events, outcome = self._run_once(draft, list(findings.results), self.timeout * share)
+            events, outcome = self.run_once(draft, list(findings.results), self.timeout * share)
             if not findings.take(events, outcome, self.timeout * share):
                 break
         return findings
 
-    def _run_once(self, draft: str, skip: list[str], timeout: float) -> tuple[list[list[str]], Outcome]:
+    def run_once(self, draft: str, skip: list[str], timeout: float) -> tuple[list[list[str]], Outcome]:
         key = os.urandom(16).hex()
         with self.folder_for(draft) as folder:
             job, readable = self.lay_out(draft, folder)

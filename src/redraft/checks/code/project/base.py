@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from redraft.checks.code.base import CodeCheck, relative_to
+from redraft.checks.code.project.guards import tampering
 from redraft.checks.code.project.toolchain import Toolchain
 from redraft.core.records.verdict import Verdict
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox import Outcome
+from redraft.sandbox.environment import folders_of, is_package_folder
 from redraft.sandbox.refusals import refused_call
 
 _FOR_IMPORTS = ("PYTHONPATH", "REDRAFT_PROJECT", "REDRAFT_COPY")
@@ -32,6 +34,9 @@ class ProjectCheck(CodeCheck):
 
     def examine(self, draft: str) -> Verdict:
         try:
+            import_path = folders_of(self.toolchain.environment.python).import_path
+            if problems := list(tampering(self.project, draft, list(filter(is_package_folder, import_path)))):
+                return Verdict(problems, 0)
             verdict = self.examine_patch(draft)
         except ValueError as error:
             return Verdict(error=str(error))

@@ -16,6 +16,12 @@ from redraft.projects.snapshot import Snapshot
 
 _LONGEST_OUTPUT = 5000
 _LINES_AFTER_A_FAILURE = 20
+# Timings, thread ids and log names would make the same failure look new.
+_VARYING = re.compile(
+    r" ?\([\d.]+ ?m?s\)| in \d+\.\d+s\b| \(\d+\)(?= panicked)"
+    r"|^\W*(duration_ms\b|Time:  |Duration  |Start at  |npm \S+ A complete log).*\n?",
+    re.MULTILINE,
+)
 _FAILURE = re.compile(r"^\W*(not ok|fail|error|traceback)|panicked|FAIL|Error\b|: error|[✖●]", re.I)
 # A script that the command names may be the code to mend, as in `python app.py`. These names say otherwise.
 _CHECKING_SCRIPT = re.compile(r"(.*[-_.])?(check(s|er)?|verify|validate|grade|smoke|lint|ci|run(?=\.sh))([-_.].*)?")
@@ -53,7 +59,7 @@ class ProjectCommand(ProjectCheck):
             outcome = self.run(argv, root, self.timeout, outside)
         if outcome.exit_code == 0 and not outcome.limit:
             return Verdict()
-        output = self.scrub(outcome.output, root).strip()
+        output = _VARYING.sub("", self.scrub(outcome.output, root)).strip()
         text = f"`{self.shown}` {ending(outcome, self.timeout)}" + (f":\n{_failures_in(output)}" if output else ".")
         if not patch and (_NO_RUNNER.search(output) or lacks_input(self.words, output)):
             return Verdict(error=f"The command could not start. {text}")

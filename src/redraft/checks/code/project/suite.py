@@ -34,8 +34,11 @@ class ProjectTests(ProjectCheck, TestsCheck):
         """Known from the first attempt, unless the run was resumed."""
         return self.findings("").ran
 
-    def job(self, patch: str) -> dict[str, Any]:
-        return {"changed": list(self.project.changes(patch)), "import_folders": [".", "src"]}
+    def _job(self, patch: str) -> dict[str, Any]:
+        return {
+            "changed": [path for path in self.project.changes(patch) if path.endswith(".py")],
+            "import_folders": [".", "src"],
+        }
 
 
 class ProjectPytest(ProjectTests):
@@ -63,20 +66,23 @@ class ProjectPytest(ProjectTests):
             raise ValueError(f"{self.tests} is ignored by git, so it is no part of the project.")
         if not any((folder / name).exists() for name in CONFIG_FILES):  # Or pytest would look above the copy.
             write_source(folder / "pytest.ini", "[pytest]")
-        return self.job(draft) | {"target": self.target, "home": "."}, []
+        return self._job(draft) | {"target": self.target, "home": "."}, []
 
 
 class ProjectAsserts(ProjectTests):
     runner = "run_asserts"
 
-    def __init__(self, check: CodeCheck, project: Snapshot, source: str) -> None:
+    def __init__(self, check: TestsCheck, project: Snapshot, job: dict[str, Any]) -> None:
         super().__init__(check, project)
-        self.source = source
-        self.requirement = f"These tests must pass:\n{stated(source)}"
+        self.job, self._planned = job, check.planned()
+        self.requirement = f"These tests must pass:\n{stated(job['source'])}"
 
     def identity(self) -> tuple[Any, ...]:
-        return (self.source,)
+        return (self.job["source"],)
+
+    def planned(self) -> list[str]:
+        return self._planned
 
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
-        write_source(folder / ".asserts.py", self.source)
-        return self.job(draft) | {"tests_file": ".asserts.py"}, []
+        write_source(folder / ".asserts.py", self.job["source"])
+        return self.job | self._job(draft) | {"tests_file": ".asserts.py"}, []

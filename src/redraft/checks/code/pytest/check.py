@@ -12,10 +12,11 @@ from redraft.checks.code.base import Python, stated, write_source
 from redraft.checks.code.project.suite import ProjectPytest
 from redraft.checks.code.pytest.layout import Layout, layout_of, with_module
 from redraft.checks.code.pytest.module import is_used, likely_module
+from redraft.checks.code.statements import tested_builtins
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
-from redraft.forms.python import PythonForm
+from redraft.forms.python import PythonForm, parsed
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 
@@ -95,6 +96,12 @@ class Pytest(TestsCheck):
             f"It must pass these pytest tests:\n{stated(shown)}"
         )
 
+    @functools.cached_property
+    def _tested_builtins(self) -> list[str]:
+        """Only `import *` can put the draft's names in the place of built-ins."""
+        trees = filter(None, (parsed(source) for source in self._sources if re.search(r"import\s*\*", source)))
+        return sorted({name for tree in trees for name in tested_builtins(tree, self.layout.module)})
+
     def for_project(self, project: Snapshot) -> Check:
         return ProjectPytest(self, project, self._named, self.path)
 
@@ -119,6 +126,7 @@ class Pytest(TestsCheck):
             "target": self._target(),
             "home": self._relative(self.layout.home),
             "module": self.layout.module,
+            "tested_builtins": self._tested_builtins,
             "draft": self._relative(self.layout.draft),
             "import_folders": [self._relative(path) for path in self.layout.import_folders],
         }

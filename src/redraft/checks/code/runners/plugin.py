@@ -15,6 +15,7 @@ import pytest
 from .blame import Blame
 from .describing import clip, first_difference, frames, headline, short_traceback, show, variables
 from .reporting import Reporter
+from .shortcuts import keep_builtins, replaced_builtin
 
 # Settings that would hide tests, move them to other processes, or vary from run to run.
 _FIXED_OPTIONS = {
@@ -47,6 +48,7 @@ class DraftImporter(SourceFileLoader):
         self.reporter.say("importing")
         try:
             super().exec_module(module)
+            keep_builtins(module, self.get_source(self.name) or "", self.reporter.job["tested_builtins"])
         except BaseException as error:
             self.blame.import_error = error
             raise
@@ -87,6 +89,13 @@ class Plugin:
         elif report.skipped:
             self.reporter.say("skipped", report.nodeid)
         return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, object, object]:
+        returned = yield
+        if name := replaced_builtin(self.blame.draft_files):
+            raise AssertionError(f"The code replaced the built-in {name}, which the tests rely on.")
+        return returned
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:

@@ -4,18 +4,21 @@
 # ruff: noqa: PTH118, PTH123
 
 import ast
-import builtins
 import os
+import re
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from .describing import clip, frames, headline, short_traceback, variables
+from .frameworks import Listener, waiting_methods
 from .reporting import Reporter
+from .shortcuts import BUILTINS, Wildcards, keep_builtins
 from .watching import Watcher
 
 MODULE = "solution"
-TESTS_FILE = "asserts.py"
+_EXPECTS_FAILURES = re.compile(r"[rR]aises\w*\(\s*AssertionError|expectedFailure")
 
 
 class DraftNames(dict[str, Any]):
@@ -26,19 +29,21 @@ class DraftNames(dict[str, Any]):
         self.draft = vars(draft)
         self.reporter = reporter
         self.used = False
+        self.tested: set[str] = set()
+        """The only built-in names for which the tests get the draft's version."""
 
     def __missing__(self, name: str) -> Any:
-        if name not in self.draft and hasattr(builtins, name):
-            return getattr(builtins, name)
-        self._note_use()
+        if name in BUILTINS and name not in self.tested:
+            return BUILTINS[name]
+        self.note_use()
         return self.draft[name]
 
     def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
         if name == MODULE:
-            self._note_use()
+            self.note_use()
         return __import__(name, *args, **kwargs)
 
-    def _note_use(self) -> None:
+    def note_use(self) -> None:
         if not self.used:
             self.used = True
             self.reporter.say("draft")
@@ -47,36 +52,42 @@ class DraftNames(dict[str, Any]):
 class Session:
     def __init__(self) -> None:
         self.reporter = Reporter()
-        self.folder = self.reporter.folder
-        self.source: str = self.reporter.job["source"]
-        self.tests_file = os.path.join(self.folder, TESTS_FILE)
-        self.draft = sys.modules[MODULE] = ModuleType(MODULE)
-        self.draft_file = self.draft.__file__ = os.path.join(self.folder, f"{MODULE}.py")
+        self.job, self.folder = self.reporter.job, self.reporter.folder
+        self.source: str = self.job["source"]
+        self.on_project = "changed" in self.job
+        self.tests_file = os.path.join(self.folder, self.job["tests_file"])
+        self.draft_files = [os.path.join(self.folder, name) for name in self.job.get("changed", [f"{MODULE}.py"])]
+        self.draft = ModuleType(MODULE)
         self.names = DraftNames(self.draft, self.reporter)
-        self.watcher = Watcher()
-        self.scope: dict[str, Any] = {
-            "__name__": "__main__",
-            "__file__": self.tests_file,
-            "__builtins__": self.names,
-            "__redraft_begin__": self.watcher.begin,
-            "__redraft_note__": self.watcher.note,
-        }
+        self.watcher, self.listener, self.wildcards = Watcher(), Listener(), Wildcards(self.draft_files)
+        self.scope = vars(main_module := ModuleType("__main__"))
+        self.scope.update(self.watcher.hooks(), __file__=self.tests_file, __builtins__=self.names)
+        sys.modules["__main__"] = main_module  # Where unittest, doctest and pickle look for the tests' names.
+        self.has_failed = self.has_skipped = False
 
     def run(self) -> None:
+        sys.argv = [self.tests_file]
+        sys.path[:0] = [os.path.normpath(os.path.join(self.folder, name)) for name in self.job["import_folders"]]
+        if "unittest" in self.source:
+            self.listener.listen_to_unittest()
+        if "doctest" in self.source:
+            self.listener.listen_to_doctest()
         statements = ast.parse(self.source).body
-        sys.path.insert(0, self.folder)
-        if self._import_draft():
-            for statement, (test, needs_an_assert) in zip(statements, self.reporter.job["steps"], strict=True):
-                if test not in self.reporter.job["skip"] and not self._step(statement, test, needs_an_assert):
-                    break
+        if self.on_project:
+            self.names.note_use()
+        if (self.on_project or self._import_draft()) and all(map(self._run_statement, statements, self.job["steps"])):
+            self._run_methods()
+            self._require_all_tests()
         self.reporter.finish()
 
     def _import_draft(self) -> bool:
         self.reporter.say("importing")
+        sys.modules[MODULE], self.draft.__file__ = self.draft, self.draft_files[0]
         try:
-            with open(self.draft_file, encoding="utf-8") as file:
-                code = compile(file.read(), self.draft_file, "exec", dont_inherit=True)
-            exec(code, vars(self.draft))
+            with open(self.draft.__file__, encoding="utf-8") as file:
+                source = file.read()
+            exec(compile(source, self.draft.__file__, "exec", dont_inherit=True), vars(self.draft))
+            self.names.tested = keep_builtins(self.draft, source, self.job["tested_builtins"])
         except BaseException as error:
             lines = ["Importing the code failed:", *short_traceback(error, self.folder), headline(error)]
             self.reporter.say("problem", text="\n".join(lines))
@@ -84,24 +95,87 @@ class Session:
         self.reporter.say("imported")
         return True
 
-    def _step(self, statement: ast.stmt, test: str, needs_an_assert: bool) -> bool:
+    def _run_statement(self, statement: ast.stmt, step: tuple[str, bool, bool]) -> bool:
         """Whether it makes sense to go on."""
-        reached = self.watcher.reached
-        if test:
-            self.reporter.say("started", test)
-        try:
-            module = ast.Module([self.watcher.visit(statement)], [])
-            exec(compile(module, self.tests_file, "exec", dont_inherit=True), self.scope)
-        except BaseException as error:
-            event = "broken" if self._fault_of_tests(error) else "failed" if test else "problem"
-            self.reporter.say(event, test, self._describe(error))
-            return event == "failed"
-        if test:
-            self.reporter.say("skipped" if needs_an_assert and self.watcher.reached == reached else "passed", test)
+        test, needs_an_assert, optional = step
+        if test in self.job["skip"]:
+            return True
+        module = ast.Module([self.watcher.visit(statement)], [])
+        self.wildcards.guard(module)
+        reached, ran = self.watcher.reached, self.listener.ran
+        result = self._attempt(
+            test, lambda: exec(compile(module, self.tests_file, "exec", dont_inherit=True), self.scope)
+        )
+        if result != "passed":
+            return result in ("failed", "skipped")
+        if not test:
+            if self.listener.ran > ran:  # It started a test runner.
+                self.reporter.say("planned", test := f"line {statement.lineno}")
+                self.reporter.say("passed", test)
+        elif not needs_an_assert or self.watcher.reached > reached:
+            self.reporter.say("passed", test)
+        elif optional:
+            self.reporter.say("skipped", test)
+        else:
+            text = f"Failed: {test.strip()}\nIt reached no assert, so it proves nothing. Is a result empty?"
+            self._report("failed" if self.names.used else "broken", test, text)
         return True
 
+    def _run_methods(self) -> None:
+        methods = dict(waiting_methods(self.scope, self.watcher.entered)) if self.job["has_methods"] else {}
+        for test in methods:
+            self.reporter.say("planned", test)
+        for test, run in methods.items():
+            if test not in self.job["skip"] and self._attempt(test, run) == "passed":
+                self.reporter.say("passed", test)
+
+    def _require_all_tests(self) -> None:
+        if self.has_failed or self.job["skip"]:
+            return
+        for line, name in self.job["required_functions"]:
+            if line not in self.watcher.entered and not self.has_skipped:
+                self.reporter.say(
+                    "broken", text=f"{name}, at line {line}, never ran. Call it, or use the pytest check."
+                )
+        if self.job["tested_builtins"] and not self.names.used:
+            names = " or ".join(self.job["tested_builtins"])
+            self.reporter.say("problem", text=f"The tests used nothing from the code. They need it to define {names}.")
+
+    def _attempt(self, test: str, run: Callable[[], object]) -> str:
+        """Runs one step. Returns "passed", or the other result, which it has reported."""
+        if test:
+            self.reporter.say("started", test)
+        self.watcher.failure, errors = None, self.listener.errors
+        errors.clear()
+        try:
+            run()
+        except BaseException as error:
+            # A script may end with `sys.exit(not result.wasSuccessful())`.
+            if test or not isinstance(error, SystemExit) or error.code or self._came_through_draft(error):
+                errors.append(error)
+        if self.watcher.failure and not errors and not _EXPECTS_FAILURES.search(self.source):
+            errors.append(self.watcher.failure)
+        failures = [each for each in errors if type(each).__name__ != "SkipTest" or self._came_through_draft(each)]
+        if not errors:
+            return "passed"
+        if not failures:
+            self.has_skipped = True
+            return self._report("skipped", test, "") if test else "passed"
+        event = "broken" if self._fault_of_tests(failures[0]) else "failed" if test else "problem"
+        return self._report(event, test, self._describe(failures[0]))
+
+    def _report(self, event: str, test: str, text: str) -> str:
+        self.has_failed |= event != "skipped"
+        self.reporter.say(event, test, text)
+        return event
+
+    def _came_through_draft(self, error: BaseException) -> bool:
+        return any(frame.f_code.co_filename in self.draft_files for frame, _ in frames(error))
+
     def _fault_of_tests(self, error: BaseException) -> bool:
-        if any(frame.f_code.co_filename == self.draft_file for frame, _ in frames(error)):
+        if self.on_project:  # There, the tests see no name that they do not import.
+            return isinstance(error, NameError) and frames(error)[-1][0].f_code.co_filename == self.tests_file
+        if self._came_through_draft(error):
             return False
         if isinstance(error, ImportError):
             return error.name != MODULE
@@ -121,8 +195,10 @@ class Session:
         else:
             lines.append(headline(error))
         if type(error) is NameError and frame is frames(error)[-1][0]:
-            lines.append(f"The tests need the code to define {error.name}.")
-        names = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+            lines.append(f"The tests need {'to import' if self.on_project else 'the code to define'} {error.name}.")
+        names = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        if shadowed := sorted(set(names).intersection(BUILTINS, self.names.draft) - self.names.tested):
+            lines.append(f"The tests use Python's own {', '.join(shadowed)}, not the code's.")
         return "\n".join(filter(None, [*lines, variables(names, frame)]))
 
     def _statement_at(self, line: int) -> ast.stmt:

@@ -1,5 +1,6 @@
 """Runs pytest on the copy of the user's project. Importing this module loads pytest and its plug-ins."""
 
+import ast
 import contextlib
 import importlib
 import importlib.metadata
@@ -8,12 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import _pytest.assertion.rewrite
 import _pytest.config
 import pytest
 
 from .blame import Blame
 from .plugin import DraftImporter, Plugin
 from .reporting import Reporter
+from .shortcuts import Wildcards
 
 
 class PluginPackage:
@@ -67,6 +70,18 @@ def _put_first(folders: list[Path], module: str) -> None:
         del sys.modules[name]
 
 
+def _guard_comparisons(wildcards: Wildcards, folder: str) -> None:
+    """After pytest has rewritten the asserts of a test file, so that its messages stay as they are."""
+    rewrite = _pytest.assertion.rewrite.rewrite_asserts
+
+    def rewrite_and_guard(tree: ast.Module, source: bytes, path: str | None = None, config: Any = None) -> None:
+        rewrite(tree, source, path, config)
+        if path and path.startswith(folder):
+            wildcards.guard(tree)
+
+    vars(_pytest.assertion.rewrite)["rewrite_asserts"] = rewrite_and_guard
+
+
 def main() -> None:
     reporter = Reporter()
     reporter.say("began")
@@ -75,6 +90,7 @@ def main() -> None:
     _put_first([folder / name for name in job["import_folders"]], blame.module)
     if not blame.on_project:
         sys.meta_path.insert(0, DraftImporter(reporter, blame))
+    _guard_comparisons(Wildcards(blame.draft_files), reporter.folder)
     temporary = Path(folder.parent if blame.on_project else folder, ".pytest-tmp")
     os.chdir(folder / job["home"])
     options = ["-q", "--no-header", "-o", "verbosity_assertions=1", f"--basetemp={temporary}"]

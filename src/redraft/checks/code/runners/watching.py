@@ -1,6 +1,8 @@
-"""Finds out what a failed assert compared."""
+"""Records what the tests do as they run: which functions and asserts they reach, and what a failed one compared."""
 
 import ast
+import sys
+from types import TracebackType
 from typing import Any
 
 from .describing import clip, first_difference, show
@@ -15,6 +17,23 @@ class Watcher(ast.NodeTransformer):
     def __init__(self) -> None:
         self.reached = 0
         self.values: dict[str, object] = {}
+        self._values_at_failure = self.values
+        self.entered: set[int] = set()
+        """The first line of each function that has been called."""
+        self.failure: AssertionError | None = None
+        """Stands for an assert that failed, in case the tests catch its exception and go on."""
+
+    def hooks(self) -> dict[str, object]:
+        return {f"__redraft_{name}__": getattr(self, name) for name in ("begin", "note", "enter", "fail")}
+
+    def enter(self) -> None:
+        self.entered.add(sys._getframe(1).f_code.co_firstlineno)
+
+    def fail(self) -> bool:
+        frame = sys._getframe(1)
+        self.failure = AssertionError().with_traceback(TracebackType(None, frame, frame.f_lasti, frame.f_lineno))
+        self._values_at_failure = self.values
+        return False
 
     def begin(self) -> bool:
         self.reached += 1
@@ -27,7 +46,7 @@ class Watcher(ast.NodeTransformer):
 
     def explain(self, test: ast.expr) -> list[str]:
         """The real and the expected value, and what the other calls returned. `test` is as it was written."""
-        lines, told = [], []
+        lines, told, self.values = [], [], self._values_at_failure
         sides = [side for side in _sides(test) if _place(side) in self.values]
         if len(sides) == 2 and isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.Is):
             told = sorted(sides, key=_looks_expected)
@@ -51,8 +70,22 @@ class Watcher(ast.NodeTransformer):
             node.test.left, node.test.comparators[0] = self._noting(sides[0]), self._noting(sides[1])
         else:
             node.test = self._noting_calls(node.test)
-        node.test = ast.copy_location(ast.BoolOp(ast.And(), [_call("begin", node), node.test]), node)
+        held = ast.copy_location(ast.BoolOp(ast.And(), [_call("begin", node), node.test]), node)
+        node.test = ast.copy_location(ast.BoolOp(ast.Or(), [held, _call("fail", node)]), node)
         return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
+        self.generic_visit(node)
+        if node.name.startswith(("test", "check")):
+            node.body.insert(bool(ast.get_docstring(node)), ast.copy_location(ast.Expr(_call("enter", node)), node))
+        return node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        """Drops a bare `unittest.main()`. Its tests are run one by one at the end, so that each one counts."""
+        is_main = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "unittest.main"
+        return ast.copy_location(ast.Pass(), node) if is_main else node
 
     def _noting(self, node: ast.expr) -> ast.expr:
         key = ast.copy_location(ast.Constant(_place(node)), node)
