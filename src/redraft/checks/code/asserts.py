@@ -1,19 +1,22 @@
 """The check that runs plain asserts on Python code."""
 
 import ast
+import functools
 import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from redraft.checks.code.agreement import agreement
 from redraft.checks.code.base import Python, stated, write_source
 from redraft.checks.code.project.suite import ProjectAsserts
 from redraft.checks.code.statements import missing_calls, required_functions, steps, tested_builtins
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
-from redraft.forms.python import PythonForm, parse
+from redraft.forms.python.form import PythonForm
+from redraft.forms.python.syntax import parse
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 
@@ -60,7 +63,8 @@ class Asserts(TestsCheck):
             "required_functions": required_functions(tree),
             "tested_builtins": sorted(tested_builtins(tree, "solution")),
         }
-        self.form = PythonForm(frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)))
+        names = frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        self.form = PythonForm(names, [functools.partial(agreement, self)])
         self.requirement = f"Reply with complete Python code, in one block, that passes these tests:\n{stated(code)}"
 
     def for_project(self, project: Snapshot) -> Check:

@@ -16,7 +16,7 @@ from redraft.core.check import Check, CheckContext
 from redraft.core.form import Form
 from redraft.core.records.verdict import Verdict
 from redraft.core.threads import run_blocking
-from redraft.forms.python import PythonForm
+from redraft.forms.python.form import PythonForm
 from redraft.sandbox import Outcome
 from redraft.sandbox.choice import Choice, resolve, validate
 from redraft.sandbox.environment import Environment, folders_of

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from redraft.forms.python import parsed
+from redraft.forms.python.syntax import parsed
 from redraft.sandbox.readable import looks_secret
 
 _MOST_FILES = 10_000

@@ -16,7 +16,8 @@ from redraft.checks.code.statements import tested_builtins
 from redraft.checks.code.suite import TestsCheck
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check
-from redraft.forms.python import PythonForm, parsed
+from redraft.forms.python.form import PythonForm
+from redraft.forms.python.syntax import parsed
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from importlib.machinery import PathFinder
 
 from redraft.checks.code.pytest.layout import Layout
-from redraft.forms.python import parsed
+from redraft.forms.python.syntax import parsed
 
 
 def is_used(module: str, source: str) -> bool:
