@@ -1,6 +1,13 @@
+import json
 import sqlite3
+import threading
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+
+from redraft.testing import approve
+from tests.cli.files import TABLES, write
 
 
 @pytest.mark.parametrize(
@@ -23,3 +30,138 @@ def test_any_other_file_may_be_a_reply_that_holds_the_draft(cli, folder):
     (folder / "schema.json").write_text('{"type": "object"}')
     (folder / "reply.txt").write_text('```json\n{"a": 1}\n```')
     assert cli("check", "reply.txt", "--schema", "schema.json").returncode == 0
+
+
+def checked(cli, *arguments):
+    done = cli("check", *arguments, "--format", "json")
+    return done.returncode, {file["path"]: file["passed"] for file in json.loads(done.stdout)["files"]}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "paths"),
+    [
+        (["docs"], ["docs/[id].md", "docs/a.md", "docs/old/b.md", "docs/wide.txt"]),
+        (["**/*.md"], ["docs/[id].md", "docs/a.md", "docs/old/b.md", "top.md"]),
+        (["*.md", "./top.md", "docs/[id].md"], ["./top.md", "docs/[id].md"]),
+        (["docs/**/*.md", "!docs/old"], ["docs/[id].md", "docs/a.md"]),
+        (["build/**/*.md"], ["build/made.md"]),
+    ],
+)
+def test_folders_and_globs_give_each_text_file_once_and_none_that_git_ignores(cli, patterns, paths):
+    names = ["top.md", "docs/a.md", "docs/[id].md", "docs/old/b.md", "build/made.md", "node_modules/x/c.md"]
+    write(dict.fromkeys(names, "fine") | {".gitignore": "build/"})
+    Path("docs/picture.png").write_bytes(b"\x89PNG\0\0")
+    Path("docs/wide.txt").write_text("fine", "utf-16")
+    assert checked(cli, *patterns, "--contains", "fine") == (0, dict.fromkeys(paths, True))
+
+
+@pytest.mark.parametrize("pattern", ["*.rst", "docs/**/*.md", "gone.md", "empty"])
+def test_a_pattern_that_matches_nothing_is_an_error_and_the_rest_is_still_checked(cli, pattern):
+    write({"a.md": "fine"})
+    Path("empty").mkdir()
+    assert checked(cli, "a.md", pattern, "--min-words", 1) == (2, {"a.md": True, pattern: False})
+
+
+def test_a_mistyped_flag_is_not_taken_for_a_file(cli):
+    assert 'Unknown option: "--max-wrods"' in cli("check", "a.md", "--max-wrods", 3).stderr
+
+
+def test_tables_check_their_own_files_with_their_own_checks(cli):
+    rules = "min-words = 50\n" + TABLES + '[[checks]]\nfiles = "docs/a.md"\ncontains = "Title"\n'
+    write({"redraft.toml": rules, "docs/a.md": "one\nTODO", "docs/empty.md": "", "other.md": "TODO"})
+    done = cli("check")
+    assert done.returncode == 1
+    assert [line[:23] for line in done.stdout.splitlines()[:2]] == [
+        "docs/a.md:2: excludes: ",
+        "docs/a.md: contains: Th",
+    ]
+    assert done.stdout.endswith("Checked 2 files: 1 passed, 1 failed.\n")
+
+
+def test_named_files_get_the_tables_that_cover_them(cli):
+    write({"redraft.toml": TABLES, "docs/a.md": "fine", "docs/b.md": "TODO", "other.md": "TODO"})
+    assert checked(cli, "docs/a.md", "other.md") == (0, {"docs/a.md": True})
+    assert cli("check", "docs/b.md").returncode == 1
+    assert cli("check", "docs/b.md", "--min-words", 1).returncode == 0
+    assert "No [[checks]] table covers other.md" in cli("check", "other.md").stderr
+    assert checked(cli, "--changed", "other.md") == (0, {})
+
+
+def test_a_table_with_no_files_checks_a_copy_of_the_project(cli):
+    script = "touch made; grep -q done notes.txt"
+    write({"redraft.toml": '[[checks]]\ncommand = "sh test.sh"', "test.sh": script, "notes.txt": "begun"})
+    assert checked(cli) == checked(cli, "--changed", "notes.txt") == (1, {".": False})
+    write({"notes.txt": "done"})
+    assert cli("check").stdout == "Checked the project: 1 passed.\n"
+    assert not Path("made").exists()
+
+
+def test_a_command_in_a_table_sees_each_file_whole_and_with_its_own_ending(cli):
+    page = "Intro\n```sh\nls\n```\n"
+    rules = '[[checks]]\nfiles = "a.*"\ncommand = "sh -c \'grep -q Intro $0 && test $0 = solution.md\' {file}"'
+    write({"redraft.toml": rules, "a.md": page, "a.txt": page})
+    assert checked(cli) == (1, {"a.md": True, "a.txt": False})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('excludes = "TODO"', "The check excludes needs files"),
+        ('files = "a.md"', "table 2 of redraft.toml has no check"),
+        ('files = []\nexcludes = "a"', "names no file"),
+        ('file = "a.md"\nexcludes = "a"', "Did you mean files?"),
+        ('files = "a.md"\nexcludes = "a"\nmax-attempts = 2', "Move that above the first table"),
+    ],
+)
+def test_a_table_that_could_not_do_its_job_is_refused(cli, table, message):
+    write({"redraft.toml": f"{TABLES}[[checks]]\n{table}", "a.md": "a", "docs/a.md": "a"})
+    done = cli("check")
+    assert done.returncode == 2 and message in done.stderr
+
+
+FORGING = "100%\n::error file=x::forged\r::stop-commands::x ]]></failure>&\x1b\ufffe"
+
+
+@pytest.fixture
+def quoting(cli):
+    write({"quoting.py": "def check(draft):\n    print(draft)\n    return draft.strip('ok')", "b.md": "ok"})
+    write({"a,b.md": FORGING})
+    return lambda format: cli("check", "*.md", "--check", "quoting:check", "--format", format).stdout
+
+
+def test_a_draft_cannot_forge_an_annotation(quoting):
+    annotation, summary = quoting("github").splitlines()
+    assert annotation.startswith("::error file=a%2Cb.md,title=check::100%25%0A::error file=x::forged%0A::stop")
+    assert summary == "Checked 2 files: 1 passed, 1 failed."
+
+
+def test_a_draft_cannot_break_the_junit_report(quoting):
+    [suite] = ElementTree.fromstring(quoting("junit"))
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("2", "1", "0")
+    assert [(case.get("name"), len(case)) for case in suite] == [("a,b.md", 1), ("b.md", 0)]
+    assert "]]></failure>&" in suite.find("testcase/failure").text
+
+
+def test_an_annotation_has_the_line_in_the_file_and_the_path_in_the_repository(cli, folder, monkeypatch):
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(folder.parent))
+    write({"reply.txt": 'Here:\n```json\n{\n"a": "TODO"}\n```', "s.json": '{"type": "object"}'})
+    done = cli("check", "reply.txt", "--schema", "s.json", "--excludes", "TODO", "--format", "github")
+    assert done.stdout.startswith(f"::error file={folder.name}/reply.txt,line=4,title=excludes::")
+
+
+def test_files_are_checked_at_the_same_time(cli, monkeypatch):
+    barrier = threading.Barrier(3, timeout=30)
+    monkeypatch.setattr(threading, "meet", lambda draft: barrier.wait() >= 0, raising=False)
+    write(dict.fromkeys(["a.md", "b.md", "c.md"], "text"))
+    assert cli("check", "*.md", "--check", "threading:meet").returncode == 0
+
+
+def test_judges_share_one_budget(cli, server):
+    server.script(approve())
+    write({f"{number}.md": "text" for number in range(30)})
+    flags = ["--model", "openai:m", "--price", "0,1000", "--max-tokens", 20, "--budget", 0.05, "--json"]
+    done = cli("check", "*.md", "--rubric", "Is kind", *flags)
+    report = json.loads(done.stdout)
+    assert done.returncode == 3 and report["usage"]["cost"] <= 0.05
+    assert 1 < sum(file["passed"] for file in report["files"]) == len(server.requests) < 30
+    assert "budget" in report["files"][-1]["error"]

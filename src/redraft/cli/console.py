@@ -1,7 +1,10 @@
 """The command's edges: results go to stdout, everything else to stderr, and the exit code tells which status."""
 
 import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from redraft.documents.text import MAX_TEXT_BYTES, decode, read_text
@@ -30,6 +33,20 @@ def put(text: str) -> None:
 
 def put_json(data: Any) -> None:
     print(json.dumps(data, indent=2), flush=True)
+
+
+@contextmanager
+def stdout_kept_clean() -> Iterator[None]:
+    """What a user's check or its child process prints goes to stderr, and not into a report."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def can_ask() -> bool:

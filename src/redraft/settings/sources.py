@@ -15,7 +15,7 @@ from redraft.settings.checks import CheckFlags
 from redraft.settings.file import FILE, parse_toml, settings_file
 from redraft.settings.loop import LoopFlags
 
-F = TypeVar("F", CheckFlags, LoopFlags, BatchFlags)
+F = TypeVar("F", bound=CheckFlags | BatchFlags)
 
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
 _SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -26,6 +26,10 @@ def with_settings(flags: F) -> F:
     return replace(flags, **{name: found.get(name) for name, value in asdict(flags).items() if value is None})
 
 
+def setting(name: str, default: Any) -> Any:
+    return (_from_file() | _from_environment()).get(name, default)
+
+
 def settings_in(path: Path) -> dict[str, Any]:
     return parsed(parse_toml(read_text(path), str(path)), str(path))
 
@@ -34,9 +38,9 @@ def given(flags: CheckFlags) -> dict[str, Any]:
     return {name: value for name, value in asdict(flags).items() if value is not None}
 
 
-def parsed(values: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """Settings by flag name, in any spelling, as their proper types."""
-    kinds = _kinds()
+def parsed(values: Mapping[str, Any], source: str, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Settings by flag name, in any spelling, as their proper types. `more` gives further names and types."""
+    kinds = {**_kinds(), **(more or {})}
     settings = {}
     for key, value in values.items():
         if (name := key.strip().lower().lstrip("-").replace("-", "_")) not in kinds:

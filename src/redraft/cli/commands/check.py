@@ -1,51 +1,88 @@
 """`redraft check`."""
 
-from typing import Annotated
+import os
+from contextlib import nullcontext
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from redraft.checks.gather import expanded
-from redraft.cli.console import put, put_json, read_input, say
-from redraft.cli.notices import announce, with_sandbox_consent
+from redraft.cli.checking import Selection
+from redraft.cli.console import put, put_json, say, stdout_kept_clean
 from redraft.cli.options import Json
-from redraft.core.job import prepare_checks
-from redraft.core.steps.budget import Budget, Ledger
-from redraft.core.steps.run import Run
-from redraft.core.threads import run_blocking
-from redraft.evaluation import attempt_of
-from redraft.models.resolve import as_responder
+from redraft.report.files import FORMATS, PROJECT, Checked
 from redraft.report.terminal.plain import outcome, problem_lines
-from redraft.settings.checks import CheckFlags, checks_from
-from redraft.settings.models import judge_from, worker_from
+from redraft.report.wording import count
+from redraft.rules.files import is_one_file
+from redraft.settings.rules import RuleFlags, check_names, require_project_checks, tables
 from redraft.settings.sources import with_settings
+
+_FILES = "Files, folders and globs. - reads standard input. With none, the [[checks]] tables of redraft.toml run."
+_CHANGED = "The files are those that a commit changes: run the tables that cover them, and those on the project."
 
 
 def check(
-    file: Annotated[str, Parameter(help="The text to check. - reads standard input.", allow_leading_hyphen=True)],
-    /,
-    *,
-    flags: CheckFlags | None = None,
+    *files: Annotated[str, Parameter(name="FILE", help=_FILES, allow_leading_hyphen=True)],
+    flags: RuleFlags | None = None,
     task: Annotated[str, Parameter(help="What the text was written for.")] = "",
+    format: Annotated[Literal["text", "json", "github", "junit"], Parameter(help="How to print the results.")] = "text",
+    changed: Annotated[bool, Parameter(help=_CHANGED)] = False,
     json: Json = False,
 ) -> int:
-    flags = with_settings(flags or CheckFlags())
-    draft, checks = read_input(file), checks_from(with_sandbox_consent(flags))
-    if not checks:
-        raise ValueError("Give at least one check, such as --max-words 100. `redraft check --help` lists them.")
-    judge = judge_from(flags)
-    if any(each.judged for each in checks):
-        judge = judge or worker_from(flags)
-        announce(judge, by_default=flags.model is None and flags.judge_model is None)
-    checks = expanded(checks, judge_named=judge is not None)
-    responder = None if judge is None else as_responder(judge)
-    prepare_checks(checks, responder, Budget())
-    as_is = file.lower().endswith((".json", ".py", ".sql"))
-    attempt = run_blocking(attempt_of(draft, checks, task, responder, Run("", Ledger(None)), as_is=as_is))
+    if unknown := [file for file in files if file.startswith("-") and file != "-" and not os.path.exists(file)]:  # noqa: PTH110
+        raise ValueError(f'Unknown option: "{unknown[0]}". See --help.')
+    if json and format not in ("text", "json"):
+        raise ValueError(f"Give --json or --format {format}, not both.")
+    is_alone = format == "text" and not changed and len(files) == 1 and is_one_file(files[0])
+    with nullcontext() if is_alone and not json else stdout_kept_clean():
+        results = _select(files, flags or RuleFlags(), task, changed).run()
+    say(*dict.fromkeys(f"Warning: {' '.join(warning.split())}" for checked in results for warning in checked.warnings))
+    if is_alone and len(results) == 1:
+        _show_one(results[0], json)
+    else:
+        put(FORMATS["json" if json else format](results))
+    return max(map(_exit_code, results), default=0)
+
+
+def _select(files: tuple[str, ...], typed: RuleFlags, task: str, changed: bool) -> Selection:
+    selection = Selection(flags := with_settings(typed))
+    listed = [] if check_names(typed) else tables(flags, task)
+    if not listed and not check_names(flags):
+        raise ValueError(
+            "Give at least one check, such as --max-words 100, or a [[checks]] table in redraft.toml. "
+            "`redraft check --help` lists them."
+        )
+    paths = selection.find(files)
+    if not (files or listed or changed):
+        require_project_checks(flags, "Name them, as in: redraft check notes.md")
+        selection.add([PROJECT], flags, task)
+    elif paths and check_names(flags) and not (changed and listed):
+        selection.add(paths, flags, task, as_is=changed)
+    only = set(map(os.path.realpath, paths)) if files or changed else None
+    for table in listed:
+        if table.files or changed or not files:
+            selection.add_table(table, only)
+    covered = {os.path.realpath(path) for rule in selection.rules for path in rule.paths}
+    if not changed and (left := [path for path in paths if os.path.realpath(path) not in covered]):
+        message = f"No [[checks]] table covers {left[0]}" + (
+            f" and {count(len(left) - 1, 'other file')}" * bool(left[1:])
+        )
+        if not covered:
+            raise ValueError(f"{message}. Add a table, or give a check such as --max-words 100.")
+        say(f"{message}.")
+    return selection
+
+
+def _show_one(checked: Checked, json: bool) -> None:
+    attempt = checked.attempt
+    if not checked.was_read:
+        raise ValueError(attempt.verdicts[0].error)
     if json:
         put_json(attempt.to_dict())
     else:
         put("\n".join([outcome(attempt), *problem_lines(attempt, most=None)]))
     if attempt.error:
         say(f"redraft: {attempt.error}")
-        return 3
-    return 0 if attempt.passed else 1
+
+
+def _exit_code(checked: Checked) -> int:
+    return 2 if not checked.was_read else 3 if checked.attempt.error else int(not checked.attempt.passed)

@@ -1,0 +1,7 @@
+- id: redraft
+  name: redraft
+  description: Run the [[checks]] tables of redraft.toml, or the checks given in args, on what is being committed.
+  entry: redraft check --changed
+  language: python
+  types: [text]
+  require_serial: true # One process, so that there is one budget and the project is checked once.

@@ -1,0 +1,1 @@
+"""Runs checks on many files, or on a project, with no loop."""
