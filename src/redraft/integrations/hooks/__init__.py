@@ -1,0 +1,1 @@
+"""The checks as a coding agent's stop hook."""

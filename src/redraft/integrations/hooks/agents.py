@@ -1,0 +1,92 @@
+"""Each coding agent's protocol: what it sends when it wants to stop, what it takes back, and its settings file."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from redraft.core.prompts.rendering import shorten
+from redraft.documents.text import parse_json, read_text
+
+_SECONDS = 600
+# Claude Code cuts a message at 10,000 characters, and Codex at about as many bytes.
+_MOST_BYTES = 8000
+_LONGEST_LINE = 1800
+_OURS = re.compile(r"""redraft(\.exe)?["']? hook\b""")
+
+# Where the settings are, the event's name there, and what goes beside the command. Gemini CLI counts milliseconds.
+_SETTINGS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "claude": (".claude/settings.json", "Stop", {"timeout": _SECONDS}),
+    "codex": (".codex/hooks.json", "Stop", {"timeout": _SECONDS}),
+    "gemini": (".gemini/settings.json", "AfterAgent", {"timeout": _SECONDS * 1000}),
+    "cursor": (".cursor/hooks.json", "stop", {"timeout": _SECONDS, "loop_limit": None}),
+}
+
+
+class Stop(NamedTuple):
+    """An agent's wish to stop."""
+
+    conversation: str = ""
+    folder: Path = Path()
+    is_cursor: bool = False
+    is_done: bool = True
+    """False where the person, or an error, stopped the agent."""
+
+    def answer(self, for_agent: str, for_person: str) -> dict[str, str]:
+        """Anything for the agent sends it back to work. Cursor has no field for the person."""
+        if self.is_cursor:
+            return {"followup_message": for_agent} if for_agent else {}
+        answer = {"decision": "block" * bool(for_agent), "reason": for_agent, "systemMessage": for_person}
+        return {name: text for name, text in answer.items() if text}
+
+
+def read_stop(text: str) -> Stop:
+    try:
+        sent = json.loads(text)
+        folder = sent.get("cwd") or next(iter(sent.get("workspace_roots") or ()), ".")
+        conversation = sent.get("conversation_id") or sent.get("session_id") or ""
+        return Stop(
+            str(conversation), Path(folder), "conversation_id" in sent, sent.get("status") not in ("aborted", "error")
+        )
+    except (ValueError, AttributeError, TypeError):
+        raise ValueError("Standard input is not the JSON object that a coding agent sends to its hooks.") from None
+
+
+def within_limit(opening: str, lines: Sequence[str]) -> str:
+    text = shorten(opening, _LONGEST_LINE)
+    for place, line in enumerate(lines):
+        longer = f"{text}\n- {shorten(line, _LONGEST_LINE)}"
+        if len(longer.encode(errors="replace")) > _MOST_BYTES:
+            return f"{text}\n- and {len(lines) - place:,} more, which `redraft check` lists"
+        text = longer
+    return text
+
+
+def settings_path(agent: str) -> Path:
+    return Path(_SETTINGS[agent][0])
+
+
+def settings_with_hook(agent: str, command: str) -> str | None:
+    """The new text of the agent's settings file, or None if the hook is there already."""
+    path, (_, event, options) = settings_path(agent), _SETTINGS[agent]
+    text = read_text(path) if path.exists() else ""
+    try:
+        settings = parse_json(text.strip() or "{}")
+        if not (isinstance(settings, dict) and isinstance(settings.setdefault("hooks", {}), dict)):
+            raise ValueError('it must be an object, and so must "hooks"')
+        if not isinstance(entries := settings["hooks"].setdefault(event, []), list):
+            raise ValueError(f'"{event}" must be a list')
+    except ValueError as error:
+        raise ValueError(
+            f"{path} was left as it is, since it cannot be read: {error}. Mend it, or add the hook by hand."
+        ) from None
+    if _OURS.search(json.dumps(entries).replace('\\"', '"')):
+        return None
+    if agent == "cursor":
+        settings = {"version": 1} | settings
+        entries.append({"command": command, **options})
+    else:
+        entries.append({"hooks": [{"type": "command", "command": command, **options}]})
+    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
+    return json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"

@@ -1,0 +1,37 @@
+"""Decides whether an agent is sent back. Its own flag for a repeated stop is not reliable, so a count is kept."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass
+class Conversation:
+    """What has happened since the checks last passed."""
+
+    sent_back: int = 0
+    state: str = ""
+    """A digest of the files and their problems at the last stop."""
+    commit: str | None = None
+    """Where the rules come from, so that it does not help to commit others."""
+
+    @classmethod
+    def load(cls, file: Path) -> "Conversation":
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            return cls(**json.loads(file.read_bytes()))
+        return cls()
+
+    def save(self, file: Path) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(asdict(self)))
+
+    def why_give_up(self, state: str, max_attempts: int) -> str | None:
+        """Counts one more failure. None means that the agent is to try again."""
+        is_stalled, self.state = state == self.state, state
+        if self.sent_back + 1 >= max_attempts:
+            return f"the limit of attempts, {max_attempts}, is reached"
+        if is_stalled:
+            return "nothing has changed since its last attempt"
+        self.sent_back += 1
+        return None
