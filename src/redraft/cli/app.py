@@ -22,9 +22,12 @@ app = App(
 # By module name, so that a command imports only what it needs, and `--help` none of them.
 _COMMANDS = {
     "run": ("run", "Draft, check and revise, and print the best draft."),
-    "check": ("check", "Run the checks on one file, with no loop."),
+    "fix": ("fix", "Change a project until its checks pass, and print the patch."),
+    "check": ("check", "Run the checks on files or a project, with no loop."),
     "batch": ("batch", "Run the loop on each row of a file."),
     "compare": ("compare", "Measure whether reflection is worth it on your tasks."),
+    "audit": ("audit", "Measure your checks and your judge against labelled texts."),
+    "hook": ("hook", "Run the checks when a coding agent wants to stop."),
     "runs": ("runs", "List the newest runs."),
     "show": ("show", "Explain a run: its steps, its problems and why it stopped."),
     "report": ("report", "Write a run or a batch as one HTML page."),
