@@ -1,7 +1,9 @@
 """Finds the files that belong to a project."""
 
+import contextlib
 import os
 import shutil
+import stat
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,9 +23,11 @@ def list_files(root: Path) -> list[str]:
     """What git tracks or does not ignore, with or without a repository. Links are listed, and not followed."""
     found, size = set(), 0
     for path in _candidates(root):
-        if path not in found and (os.path.islink(file := f"{root}/{path}") or os.path.isfile(file)):  # noqa: PTH113, PTH114
-            found.add(path)
-            size += os.lstat(file).st_size
+        with contextlib.suppress(OSError):  # Git also lists a file that was deleted since its last commit.
+            status = None if path in found else os.lstat(f"{root}/{path}")
+            if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+                found.add(path)
+                size += status.st_size
         if len(found) > MAX_FILES or size > MAX_BYTES:
             raise ValueError(
                 f"{root} is over the limit for a project, which is {MAX_FILES:,} files and {MAX_BYTES // 2**30} GiB. "

@@ -36,7 +36,8 @@ class ProjectPrompts(Prompts):
 
     def write(self, brief: Brief, move: Move, notes: Sequence[str]) -> Messages:
         view, small, problems = view_for(self.project, move), self.is_small(move), _base_problems(move)
-        earlier = [problem for problem in move.problems if problem not in problems]
+        # The first is why the last reply was unusable, if it was. The rest would only distract a small model.
+        earlier = [problem for problem in (move.problems[:1] if small else move.problems) if problem not in problems]
         values = brief.values() | {
             "changed": f"Your changes so far are included, in {', '.join(view.changed)}." if view.changed else "",
             "problems": _first(problems, _SMALL_PROBLEMS) if small else _capped(problems),

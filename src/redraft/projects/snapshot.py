@@ -56,7 +56,7 @@ class Snapshot:
 
     @cached_property
     def digest(self) -> str:
-        return short_digest(self.files, [(path, _content_hash(self.root / path)) for path in self.paths])
+        return short_digest(self.files, [(path, _content_hash(f"{self.root}/{path}")) for path in self.paths])
 
     def require_editable(self) -> None:
         """Raises `ValueError` if what the user named can never be edited, so that no call is paid for first."""
@@ -77,9 +77,14 @@ class Snapshot:
         self._require_inside(path)
         if reason := self.why_not_editable(path):
             raise ValueError(f"{path} may not be edited: {reason}.")
-        if path not in self.visible and os.path.lexists(self.root / path):
-            raise ValueError(f"{path} may not be edited: it is a folder, or a file that git ignores.")
-        return self.read(path) if path in self.visible else None
+        if path in self.visible:
+            return self.read(path)
+        nearest = next(each for each in (Path(path), *Path(path).parents) if (self.root / each).exists())
+        is_empty = (self.root / nearest).is_dir() and not any((self.root / nearest).iterdir())
+        is_ours = nearest == Path() or any(each.startswith(f"{nearest.as_posix()}/") for each in self.paths)
+        if nearest == Path(path) or not (is_ours or is_empty):
+            raise ValueError(f"{path} may not be created: {nearest.as_posix()} is in the way, or git ignores it.")
+        return self.original(path)
 
     def why_not_editable(self, path: str) -> str:
         if is_key(path):
@@ -138,11 +143,15 @@ def is_within(path: str, folder: str) -> bool:
     return folder == "." or f"{path}/".startswith(f"{folder}/")
 
 
-def _content_hash(file: Path) -> str:
-    if file.is_symlink():
-        return str(file.readlink())
+def _content_hash(file: str) -> str:
+    """It takes a string, since making a `Path` costs as much as hashing a small file."""
+    if os.path.islink(file):  # noqa: PTH114
+        return os.readlink(file)  # noqa: PTH115
+    digest = hashlib.sha256()
     try:
-        with file.open("rb") as opened:
-            return hashlib.file_digest(opened, "sha256").hexdigest()
+        with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+            while piece := opened.read(2**16):
+                digest.update(piece)
     except OSError as error:
         raise ValueError(f"Cannot read {file}: {error.strerror}. Make it readable, or list it in .gitignore.") from None
+    return digest.hexdigest()
