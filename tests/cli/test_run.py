@@ -220,3 +220,14 @@ def test_warning_from_a_library_is_one_line(cli, folder):
         "import warnings\n\ndef check(draft):\n    warnings.warn('old model')\n    return True\n"
     )
     assert cli("check", "noisy.py", "--check", "noisy:check").stderr == "Warning: old model\n"
+
+
+def test_ctrl_c_during_the_first_check_counts_the_call_that_was_paid_for(server, folder):
+    (folder / "slow.py").write_text(
+        "import os, signal, time\n\ndef check(draft):\n    os.kill(os.getpid(), signal.SIGINT)\n    time.sleep(1)\n"
+    )
+    server.script("draft")
+    command = [*REDRAFT, "run", "Write", *MODEL, "--check", "slow:check"]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=hear_ctrl_c, check=False)
+    assert (done.returncode, done.stdout) == (130, "draft\n")
+    assert "1 call" in done.stderr

@@ -9,8 +9,7 @@ from redraft.core.records.attempt import Attempt, best
 from redraft.core.records.events import Event
 from redraft.core.records.result import Result
 from redraft.core.records.usage import total
-from redraft.report.terminal.plain import heading, problem_lines
-from redraft.report.wording import spending
+from redraft.report.terminal.plain import effort, heading, problem_lines
 
 
 class Watcher:
@@ -54,7 +53,7 @@ class Watcher:
 
 def _log(event: Event) -> None:
     if event.attempt:
-        say(f"{heading(event.attempt)} ({spending(event.attempt.usage)})", *problem_lines(event.attempt))
+        say(f"{heading(event.attempt)} ({effort(event.attempt)})", *problem_lines(event.attempt))
     elif event.kind == "reflection":
         say(f"Reflection: {event.text}")
     elif event.kind == "retry":

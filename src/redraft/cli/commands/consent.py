@@ -1,6 +1,7 @@
 """`redraft approve` and `redraft reject`, and how any command reports a run that has an action."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -65,7 +66,9 @@ def reject(
     return EXIT_CODES[outcome.status]
 
 
-def report_outcome(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) -> int:
+def report_outcome(
+    outcome: Outcome, journal: Path, *, json: bool, quiet: bool, show: Callable[[str], None] = put
+) -> int:
     """A pending action is shown even with --quiet. In a terminal, the user is asked to approve it."""
     if pending := outcome.pending:
         run_id, actions = outcome.run_id, _journal_and_actions(journal, outcome.run_id)[1]
@@ -86,7 +89,7 @@ def report_outcome(outcome: Outcome, journal: Path, *, json: bool, quiet: bool) 
     if json:
         put_json(outcome.to_dict())
     else:
-        put(outcome.output)
+        show(outcome.output)
     return EXIT_CODES.get(outcome.status, 1)
 
 

@@ -1,0 +1,43 @@
+"""`redraft fix`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from redraft.cli.options import Json, Quiet
+from redraft.cli.running.arguments import Attach, NewRunId, Then, task_from
+from redraft.cli.running.driving import run_and_report
+from redraft.cli.running.invocation import Invocation
+from redraft.pipeline.program import words_of
+from redraft.runs.driver import new_id
+from redraft.settings.loop import LoopFlags
+from redraft.settings.sources import with_settings
+from redraft.store.home import default_journal
+
+
+def fix(
+    task: Annotated[
+        str, Parameter(help="What to change. By default, whatever makes the checks pass.", allow_leading_hyphen=True)
+    ] = "",
+    /,
+    *,
+    files: Annotated[
+        list[str] | None, Parameter(help="Edit only this file or folder. Tests must be named one by one. Repeatable.")
+    ] = None,
+    apply: Annotated[bool, Parameter(help="Write a patch that passed to the project's files.")] = False,
+    flags: LoopFlags | None = None,
+    attach: Attach = None,
+    run_id: NewRunId = None,
+    then: Then = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> int:
+    asked = Invocation(
+        task_from(task),
+        with_settings(flags or LoopFlags()),
+        then=None if then is None else words_of(then),
+        attach=attach or [],
+        files=files or [],
+        apply=apply,
+    )
+    return run_and_report(asked, new_id() if run_id is None else run_id, default_journal(), json=json, quiet=quiet)

@@ -1,0 +1,1 @@
+"""What `run`, `fix` and `resume` share."""

@@ -1,0 +1,50 @@
+"""What a user asked of `run` or `fix`. The journal keeps it, so that `resume` needs only the run's id."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from redraft.projects.project import Project
+from redraft.projects.text_file import TextFile
+from redraft.settings.loop import LoopFlags
+from redraft.settings.sources import given
+
+
+@dataclass(frozen=True)
+class Invocation:
+    task: str
+    flags: LoopFlags
+    draft: str | None = None
+    then: list[str] | None = None
+    attach: list[str] = field(default_factory=list)
+    files: list[str] | None = None
+    """What `fix` may edit, where empty means the default. None for `run`."""
+    draft_file: TextFile | None = None
+    """As it was read, for `diff` and `apply`."""
+    diff: bool = False
+    apply: bool = False
+
+    def __post_init__(self) -> None:
+        if self.apply and self.then:
+            raise ValueError(
+                "--apply writes without asking, and --then waits for your approval. Give one or the other."
+            )
+
+    @property
+    def project(self) -> Project | None:
+        return None if self.files is None else Project(".", self.files, encoding=self.flags.encoding)
+
+    def stored(self) -> dict[str, Any]:
+        """An address that holds a password or a token is left for the user to give again."""
+        flags = given(self.flags)
+        if withheld := bool(re.search(r"[@?]", flags.get("base_url", ""))):
+            del flags["base_url"]
+        return {**vars(self), "flags": flags, "folder": str(Path.cwd()), "needs_base_url": withheld}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], changes: LoopFlags) -> Self:
+        values = {name: value for name, value in stored.items() if name not in ("folder", "needs_base_url")}
+        values["flags"] = LoopFlags(**stored["flags"] | given(changes))
+        values["draft_file"] = TextFile(*file) if (file := stored.get("draft_file")) else None
+        return cls(**values)
