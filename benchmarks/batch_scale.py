@@ -1,4 +1,7 @@
-"""`redraft batch` on 50,000 rows, as ratios to 5,000: one call for each row, to a scripted server. Unix only."""
+"""`redraft batch` on 50,000 rows, as ratios to 5,000: one call for each row, to a scripted server. Unix only.
+
+Then the same command again, with a row inserted at the top, which moves every stored run and must cost one call.
+"""
 
 import csv
 import json
@@ -25,11 +28,11 @@ class Cost(NamedTuple):
     memory: float
 
 
-def write_rows(path: Path, count: int) -> None:
+def write_rows(path: Path, numbers: range) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["body"])
-        writer.writerows([f"Ticket {number} says something. " * 8] for number in range(count))
+        writer.writerows([f"Ticket {number} says something. " * 8] for number in numbers)
 
 
 def run_batch(server: Server, folder: Path) -> Cost:
@@ -45,29 +48,33 @@ def run_batch(server: Server, folder: Path) -> Cost:
     return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MAXRSS_UNITS_IN_A_MIB)
 
 
-def measure(server: Server, count: int) -> Cost:
-    with tempfile.TemporaryDirectory(dir=OUT) as name:
-        folder = Path(name)
-        write_rows(folder / "rows.csv", count)
-        cost = run_batch(server, folder)
-        with (folder / "out.jsonl").open() as lines:
-            statuses = Counter(json.loads(line)["status"] for line in lines)
+def measure(server: Server, folder: Path, numbers: range, new_rows: int) -> Cost:
+    write_rows(folder / "rows.csv", numbers)
+    cost = run_batch(server, folder)
+    with (folder / "out.jsonl").open() as lines:
+        statuses = Counter(json.loads(line)["status"] for line in lines)
     calls = server.reset()["calls"]
-    if statuses != {"passed": count} or calls != count:
-        sys.exit(f"{count} rows took {calls} calls, and ended as {dict(statuses)}.")
+    if statuses != {"passed": len(numbers)} or calls != new_rows:
+        sys.exit(f"{len(numbers)} rows took {calls} calls, and ended as {dict(statuses)}.")
     return cost
+
+
+def measure_twice(server: Server, count: int) -> tuple[Cost, Cost]:
+    with tempfile.TemporaryDirectory(dir=OUT) as name:
+        return measure(server, Path(name), range(count), count), measure(server, Path(name), range(-1, count), 1)
 
 
 def main() -> None:
     OUT.mkdir(exist_ok=True)
     with serving() as server:
-        small, large = costs = [measure(server, count) for count in SIZES]
-    print("| Rows | Wall time | CPU time | Peak memory |\n|---|---|---|---|")
-    for count, cost in zip(SIZES, costs, strict=True):
-        print(f"| {count:,} | {cost.wall:.1f} s | {cost.cpu:.1f} s | {cost.memory:.0f} MiB |")
-    ratios = Cost(*(more / less for less, more in zip(small, large, strict=True)))
-    print(f"| Ratio | {ratios.wall:.1f} | {ratios.cpu:.1f} | {ratios.memory:.2f} |")
-    print("| Target | at most 11 | at most 11 | at most 1.3 |")
+        small, large = [measure_twice(server, count) for count in SIZES]
+    print("| Run | Rows | Wall time | CPU time | Peak memory |\n|---|---|---|---|---|")
+    for run, *costs in zip(("First", "Again"), small, large, strict=True):
+        for count, cost in zip(SIZES, costs, strict=True):
+            print(f"| {run} | {count:,} | {cost.wall:.1f} s | {cost.cpu:.1f} s | {cost.memory:.0f} MiB |")
+        ratios = Cost(*(more / less for less, more in zip(*costs, strict=True)))
+        print(f"| {run} | Ratio | {ratios.wall:.1f} | {ratios.cpu:.1f} | {ratios.memory:.2f} |")
+    print("| | Target | at most 11 | at most 11 | at most 1.3 |")
 
 
 if __name__ == "__main__":

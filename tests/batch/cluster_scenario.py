@@ -1,4 +1,7 @@
-"""Two batches on a real two-node Ray cluster, each of which loses a node. Run only where there is just loopback."""
+"""Batches on a real Ray cluster that loses nodes. Run only where there is just loopback.
+
+With a number as its argument, a cluster with Ray's own health checks loses its only node with CPUs that many times.
+"""
 
 import fcntl
 import json
@@ -9,6 +12,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 from tests.server import Server
@@ -48,8 +52,41 @@ def batch(server, name, *flags):
     return subprocess.Popen([*command, *flags], cwd="user", env=os.environ | {"OPENAI_BASE_URL": server.url})
 
 
+def add_node(cluster):
+    return cluster.add_node(num_cpus=1, object_store_memory=80 * 2**20)
+
+
+def lose_the_only_node(cluster, server, node, name, *flags):
+    """On a ladder, whose first model fails the odd rows. Returns the outcome and the node that took over."""
+    held, lost = threading.Semaphore(0), threading.Event()
+
+    def answer(request):
+        n = int(re.search(r"Row (\d+)", request.text)[1])
+        if n >= KILL_AT and not lost.is_set():
+            held.release()
+            lost.wait()
+        return f"n = {-1 if n % 2 and request.body['model'] == 'm' else n}"
+
+    server.script(answer)
+    process = batch(server, name, "--ray", cluster.address, "--escalate", "openai:gpt-4o", *flags)
+    try:
+        assert all(held.acquire(timeout=120) for _ in range(IN_FLIGHT))
+        cluster.remove_node(node, allow_graceful=False)
+        lost.set()
+        time.sleep(2)
+        node = add_node(cluster)
+        code = process.wait(240)
+    finally:
+        process.kill()
+    return {"exit": code, "rows": rows_of(name)}, node
+
+
+def rows_of(name):
+    return [json.loads(line) for line in Path(f"{name}.jsonl").read_text().splitlines()]
+
+
 def lose_a_node(cluster, server, name, *flags):
-    node = cluster.add_node(num_cpus=1, object_store_memory=80 * 2**20)
+    node = add_node(cluster)
     held, noticed, calls = threading.Semaphore(0), threading.Event(), []
 
     def answer(request):
@@ -73,11 +110,21 @@ def lose_a_node(cluster, server, name, *flags):
         code = process.wait(120)
     finally:
         process.kill()
-    rows = [json.loads(line) for line in Path(f"{name}.jsonl").read_text().splitlines()]
-    return {"exit": code, "rows": rows, "calls": calls, "checked_on": sorted(set(log.read_text().split()))}
+    return {"exit": code, "rows": rows_of(name), "calls": calls, "checked_on": sorted(set(log.read_text().split()))}
 
 
-def main():
+def lose_one_of_two(cluster, server):
+    return [lose_a_node(cluster, server, "free"), lose_a_node(cluster, server, "capped", "--budget", "1")]
+
+
+def lose_every_node(cluster, server, times):
+    node = add_node(cluster)
+    for count in range(times):
+        outcome, node = lose_the_only_node(cluster, server, node, f"b{count}", *["--budget", "1"] * (count % 2 == 0))
+        yield outcome
+
+
+def main(times):
     bring_up_loopback()
     Path("rows.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(ROWS)))
     Path("user").mkdir()
@@ -87,14 +134,15 @@ def main():
         from ray.cluster_utils import Cluster
 
         quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500, "health_check_failure_threshold": 4}
-        head = {"num_cpus": 1, "include_dashboard": False, "object_store_memory": 80 * 2**20, "_system_config": quick}
+        head = {"num_cpus": 0} if times else {"num_cpus": 1, "_system_config": quick}
+        head |= {"include_dashboard": False, "object_store_memory": 80 * 2**20}
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
-            outcomes = [lose_a_node(cluster, server, "free"), lose_a_node(cluster, server, "capped", "--budget", "1")]
+            outcomes = list(lose_every_node(cluster, server, times) if times else lose_one_of_two(cluster, server))
         finally:
             cluster.shutdown()
     Path("outcomes.json").write_text(json.dumps(outcomes))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

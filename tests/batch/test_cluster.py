@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -6,12 +7,16 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import asynccontextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from redraft import Loop, run_batch
+from redraft import Loop, ModelError, run_batch
+from redraft.batch.cluster.proxies import Cluster
+from redraft.batch.cluster.workers import WorkerPool
 from tests.batch.cluster_scenario import IN_FLIGHT, KILL_AT, ROWS
 
 if not find_spec("ray"):
@@ -21,8 +26,7 @@ if not find_spec("ray"):
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
-@pytest.mark.timeout(600)
-def test_batch_that_loses_a_node_has_every_row_once_and_repeats_no_finished_call(tmp_path):
+def outcomes_of(tmp_path, times):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("A test cluster starts only in a network namespace, which this system does not allow.")
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
@@ -35,10 +39,25 @@ def test_batch_that_loses_a_node_has_every_row_once_and_repeats_no_finished_call
             "RAY_worker_niceness": "0",  # Or a busy machine starves the workers.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
-        command = [*ISOLATED, sys.executable, "-m", "tests.batch.cluster_scenario"]
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=540)
+        command = [*ISOLATED, sys.executable, "-m", "tests.batch.cluster_scenario", str(times)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=840)
     assert done.returncode == 0, done.stderr[-4000:]
-    for outcome in json.loads((tmp_path / "outcomes.json").read_text()):
+    return json.loads((tmp_path / "outcomes.json").read_text())
+
+
+@pytest.mark.timeout(900)
+def test_batch_that_loses_its_only_node_with_cpus_waits_for_another(tmp_path):
+    times = int(os.environ.get("NODE_LOSSES", 1))
+    outcomes = [
+        (outcome["exit"], [(row["output"], row["attempts"]) for row in outcome["rows"]])
+        for outcome in outcomes_of(tmp_path, times)
+    ]
+    assert outcomes == [(0, [(f"n = {n}", 1 + n % 2) for n in range(ROWS)])] * times
+
+
+@pytest.mark.timeout(900)
+def test_batch_that_loses_a_node_has_every_row_once_and_repeats_no_finished_call(tmp_path):
+    for outcome in outcomes_of(tmp_path, 0):
         assert [(row["output"], row["status"]) for row in outcome["rows"]] == [
             (f"n = {n}", "passed") for n in range(ROWS)
         ]
@@ -56,3 +75,20 @@ def test_address_that_is_no_cluster_is_refused_and_none_is_started(monkeypatch):
         for address in ("local", "", f"127.0.0.1:{reserved.getsockname()[1]}"):
             with pytest.raises(ValueError, match="Cannot join"):
                 run_batch(Loop(str), [{"n": 1}], task="{n}", ray=address)
+
+
+def test_wait_for_a_node_ends_at_its_stated_time_and_stops_the_batch(monkeypatch):
+    async def never():
+        await asyncio.Event().wait()
+
+    class Lost:
+        ready = SimpleNamespace(remote=never)
+
+    @asynccontextmanager
+    async def joined(*_):
+        yield Cluster(WorkerPool([Lost()]), capped=False)
+
+    monkeypatch.setattr("redraft.batch.runner.joined", joined)
+    monkeypatch.setattr("redraft.batch.cluster.workers.NODE_WAIT", 0.05)
+    with pytest.raises(ModelError, match=r"no node with CPUs for 0\.05 s"):
+        run_batch(Loop(str), map(str, range(500)), task="{n}", ray="head:6379")

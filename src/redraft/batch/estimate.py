@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from redraft.batch.plan import BatchPlan, PlannedRow
+from redraft.batch.plan import BatchPlan, PlannedRow, validate
 from redraft.core.job import brief_for
 from redraft.core.prompts.rendering import LONGEST_LIST
 from redraft.core.records.messages import Request
 from redraft.core.steps.budget import DEFAULT_MAX_TOKENS
 from redraft.core.steps.calls import Backend, Responder
-from redraft.core.strategies import STRATEGIES, Move, reflexion
+from redraft.core.strategies import Move, reflexion
+from redraft.core.threads import run_blocking
 
 # Our own wording around the data in a request, and a judge's schema.
 _FIXED_TOKENS = 1500
@@ -24,36 +25,45 @@ class Estimate(NamedTuple):
     reply_tokens: int
 
 
-def estimate(plan: BatchPlan, strategies: Sequence[str] = ()) -> Estimate:
+def estimate(plans: Sequence[BatchPlan], share_first_draft: bool = False) -> Estimate:
     """Every attempt is used, every verdict needs its re-ask, and every reply is as long as it may be."""
+    run_blocking(validate(plans, will_call=False))
     calls, usd, priced = 0, 0.0, True
-    for item in plan:
-        for model, count, input_tokens in _calls(item, strategies, learns=plan.setup.lessons is not None):
-            calls += count
-            most = model.most_cost(input_tokens, _reply_tokens(model)) if isinstance(model, Backend) else None
-            usd += (most or 0) * count
-            priced &= most is not None
-    first = next(iter(plan))
-    return Estimate(_first(first), calls, usd if priced else None, _reply_tokens(first.job.worker))
+    for plan in plans:
+        for planned in (planned for planned in plan if not planned.fault):
+            for model, input_tokens in _calls(planned, borrows=share_first_draft and plan is not plans[0]):
+                calls += 1
+                most = model.most_cost(input_tokens, _reply_tokens(model)) if isinstance(model, Backend) else None
+                usd += most or 0
+                priced &= most is not None
+    first = next(planned for planned in plans[0] if not planned.fault)
+    return Estimate(_first_request(first), calls, usd if priced else None, _reply_tokens(first.setup.job.worker))
 
 
-def _first(item: PlannedRow) -> Request:
-    return item.job.request(brief_for(item.start, item.job.checks, item.job.instructions), Move())
+def _first_request(planned: PlannedRow) -> Request:
+    job = planned.setup.job.for_input(planned.given)
+    return job.request(brief_for(planned.given, job.checks, job.instructions), Move())
 
 
-def _calls(item: PlannedRow, strategies: Sequence[str], learns: bool) -> Iterator[tuple[Responder, int, int]]:
-    """Each kind of call: who answers it, how many there can be, and the most that one can read."""
-    job, drafts = item.job, 1
-    opening = _first(item).most_input_tokens() + _LESSON_TOKENS * learns
-    with_draft = opening + _reply_tokens(job.worker) + _FIXED_TOKENS
-    yield job.worker, 1, opening
-    for strategy in [STRATEGIES[name] for name in strategies] or [job.strategy]:
-        retries, reflects = job.limits.max_attempts - 1, strategy is reflexion
-        drafts += retries
-        yield job.worker, retries * (1 + reflects) + learns, with_draft + LONGEST_LIST * (1 + reflects)
-    for check in (*job.checks, *item.holdout):
-        if check.judged:
-            yield check.judge or job.judge, 2 * drafts, with_draft
+def _calls(planned: PlannedRow, borrows: bool) -> Iterator[tuple[Responder, int]]:
+    """Each call that there can be: who answers it, and the most that it can read."""
+    job, own_draft, learns = planned.setup.job, planned.given.draft, planned.setup.lessons is not None
+    ladder, reflects = list(job.ladder.values()), job.strategy is reflexion
+    opening = _first_request(planned).most_input_tokens() + _LESSON_TOKENS * learns
+    longest_draft = max(len((own_draft or "").encode(errors="replace")), *map(_reply_tokens, ladder))
+    with_draft = opening + longest_draft + _FIXED_TOKENS
+    with_problems = with_draft + LONGEST_LIST * (1 + reflects)
+    judges = [check.judge or job.judge for check in (*job.checks, *planned.holdout) if check.judged]
+    verdicts = [(judge, with_draft) for judge in judges] * 2
+    for place in range(borrows, job.limits.max_attempts):
+        yield from verdicts
+        if (rung := place - (own_draft is not None)) < 0:
+            continue
+        writer = ladder[min(rung, len(ladder) - 1)]
+        yield from [(writer, with_problems)] * (1 + reflects) if place else [(writer, opening)]
+        if job.confirm and writer is not ladder[-1]:
+            yield from [(job.confirm, opening), *verdicts]
+    yield from [(ladder[-1], with_problems)] * learns
 
 
 def _reply_tokens(model: Responder) -> int:

@@ -1,15 +1,20 @@
 """What each row's run will be. Every row is validated before the first call."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from redraft.batch.files import Attachments, files_in
+from redraft.batch.placeholders import misspelt
 from redraft.checks.gather import expanded
-from redraft.checks.recipe import filled
+from redraft.checks.recipe import filled, texts_in
 from redraft.core.check import Check
-from redraft.core.job import Job, RunInput, prepare_checks
+from redraft.core.identity import short_digest
+from redraft.core.job import RunInput
 from redraft.core.steps.budget import Budget
 from redraft.forms.choice import form_for
 from redraft.loop import Loop
@@ -17,81 +22,163 @@ from redraft.runs.arguments import as_input
 from redraft.runs.driver import Setup
 from redraft.tables.rows import Row, Rows, Table, rows_from
 from redraft.tables.template import Template
-from redraft.tables.values import folded, listed
+from redraft.tables.values import as_text, find_column, listed
 
-RowSource: TypeAlias = Iterable[Mapping[str, Any]] | Iterable[str] | str | os.PathLike[str]
+PathLike: TypeAlias = str | os.PathLike[str]
+RowSource: TypeAlias = Iterable[Mapping[str, Any]] | Iterable[str] | PathLike
+
+
+class RowTemplates(NamedTuple):
+    """What a run is given, with `{column}` for its row's values."""
+
+    task: str
+    draft: str | None = None
+    attach: Sequence[str] = ()
+
+    def columns(self, known: Sequence[str] = ()) -> list[str]:
+        texts = (self.task, self.draft or "", *self.attach)
+        return list(dict.fromkeys(name for text in texts for name in Template(text, known).names))
+
+    def paths(self, row: Row) -> list[str]:
+        """An empty cell attaches nothing."""
+        return [path for text in self.attach if (path := Template(text).fill(row.values).strip())]
 
 
 class PlannedRow(NamedTuple):
     position: int
     row: Row
-    start: RunInput
-    job: Job
+    variant: str
+    setup: Setup
+    given: RunInput
     holdout: tuple[Check, ...]
+    identity: Mapping[str, str]
+    """The parts of its run's identity that only a batch knows."""
+    fault: str | None
+    """Why its attachments cannot be used, which fails this row alone."""
 
 
 @dataclass(frozen=True)
 class BatchPlan:
     setup: Setup
     rows: Rows
-    task: Template
+    templates: RowTemplates
+    attachments: Attachments
     holdout: tuple[Check, ...] = ()
+    variant: str = ""
+    """In a comparison, the name of this strategy or loop."""
+    identity: Mapping[str, str] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[PlannedRow]:
-        return (self._item(position, row) for position, row in enumerate(self.rows))
+        return (self._planned(position, row) for position, row in enumerate(self.rows))
 
-    def validate(self) -> None:
-        budget = self.setup.job.budget or Budget()
-        replace(self.setup.job, checks=()).prepare(budget)
-        varies = bool(Template(self.task.text, self.rows.columns).names)
-        for item in self:
-            own_checks = item.job is not self.setup.job
-            varies |= own_checks
-            if own_checks or item.position == 0 or self.holdout:
-                with _naming(item.row):
-                    prepare_checks((*item.job.checks, *item.holdout), item.job.judge, budget)
+    def validate(self, will_call: bool) -> None:
+        """A dry run needs no key and no sandbox."""
+        budget, columns = self.setup.job.budget or Budget(), self.rows.columns
+        if will_call:
+            replace(self.setup.job, checks=()).prepare(budget)
+        if self.templates.draft is not None and not Template(self.templates.draft, columns).names:
+            raise ValueError(f"The draft must name a column in braces. There are: {listed(columns)}.")
+        varies, usable, fault = bool(self.templates.columns(columns)), False, None
+        for planned in self:
+            job, own_checks = planned.setup.job, planned.setup is not self.setup
+            varies, usable, fault = varies or own_checks, usable or not planned.fault, fault or planned.fault
+            if will_call and (own_checks or planned.position == 0 or self.holdout):
+                with _naming(planned.row):
+                    replace(job, checks=(*job.checks, *planned.holdout)).prepare(budget)
+        if fault and not usable:
+            raise ValueError(f"No row can run. {fault}")
         if len(self.rows) > 1 and not varies:
             raise ValueError(
                 "The task names no column, so every row would get the same one. "
-                f"Put a column in braces. There are: {listed(self.rows.columns)}."
+                f"Put a column in braces. There are: {listed(columns)}."
             )
 
-    def _item(self, position: int, row: Row) -> PlannedRow:
-        setup, job = self.setup, self.setup.job
+    def _planned(self, position: int, row: Row) -> PlannedRow:
+        setup, identity = self.setup, self.identity
         with _naming(row):
-            start = as_input(self.task.fill(row.values))
+            given, fault = self._input(row)
             checks = [_for_row(check, row) for check in setup.given_checks]
             if any(new is not old for new, old in zip(checks, setup.given_checks, strict=True)):
-                job = replace(job, checks=expanded(checks, setup.judge_named), form=form_for(checks))
+                job = replace(setup.job, checks=expanded(checks, setup.judge_named), form=form_for(checks))
+                setup, identity = replace(setup, job=job), {**identity, "cells": _cells_used(setup.given_checks, row)}
             holdout = expanded((_for_row(check, row) for check in self.holdout), setup.judge_named)
-        return PlannedRow(position, row, start, job, holdout)
+        return PlannedRow(position, row, self.variant, setup, given, holdout, identity, fault)
+
+    def _input(self, row: Row) -> tuple[RunInput, str | None]:
+        task = Template(self.templates.task).fill(row.values)
+        draft = None if self.templates.draft is None else Template(self.templates.draft).fill(row.values)
+        given = as_input(task, draft=draft, row=row.values)
+        if paths := self.templates.paths(row):
+            try:
+                given = as_input(task, draft=draft, row=row.values, attach=list(map(self.attachments.get, paths)))
+                self.setup.job.check_media(given.attachments)
+            except ValueError as error:
+                return replace(given, attachments=()), str(error)
+        return given, None
+
+
+def setup_of(loop: Loop) -> Setup:
+    if not isinstance(loop, Loop):
+        raise ValueError(f"The first argument must be a Loop, not {loop!r:.60}.")
+    return loop._setup
+
+
+def templates_from(task: str, draft: str | None, attach: PathLike | Iterable[PathLike]) -> RowTemplates:
+    paths = [attach] if isinstance(attach, str | os.PathLike) else attach
+    if not isinstance(task, str) or not isinstance(draft, str | None):
+        raise ValueError('task and draft must be templates, as in task="Summarise: {body}".')
+    return RowTemplates(task, draft, tuple(map(str, paths)))
 
 
 def plan_for(
-    loop: Loop, rows: RowSource, task: str, id_column: str | None, holdout: tuple[Check, ...] = ()
+    setup: Setup,
+    source: RowSource,
+    templates: RowTemplates,
+    id_column: str | None = None,
+    encoding: str | None = None,
+    out: PathLike | None = None,
 ) -> BatchPlan:
-    if not isinstance(loop, Loop):
-        raise ValueError(f"The first argument must be a Loop, not {loop!r:.60}.")
-    if not isinstance(task, str):
-        raise ValueError('task must be a template, as in task="Summarise: {body}".')
-    template = Template(task)
-    if isinstance(rows, str | os.PathLike):
-        return BatchPlan(loop._setup, Table(rows, needs=template.names, id_column=id_column), template, holdout)
-    given: Any = rows
+    rows = _rows(source, templates.columns(), id_column, encoding, out)
+    return BatchPlan(setup, rows, templates, Attachments(encoding))
+
+
+async def validate(plans: Sequence[BatchPlan], will_call: bool = True) -> None:
+    """Reads the attachments, which the plans share, and raises for whatever is known to fail."""
+    first = plans[0]
+    checks = (check for plan in plans for check in (*plan.setup.given_checks, *plan.holdout))
+    for warning in dict.fromkeys(misspelt(checks, first.rows.columns) if len(first.rows) else ()):
+        warnings.warn(warning, stacklevel=2)
+    if first.templates.attach:
+        await first.attachments.read_all(path for row in first.rows for path in first.templates.paths(row))
+    for plan in plans:
+        plan.validate(will_call)
+
+
+def _rows(source: Any, needs: list[str], id_column: str | None, encoding: str | None, out: PathLike | None) -> Rows:
+    if isinstance(source, str | os.PathLike):
+        if not Path(source).is_dir():
+            return Table(source, needs=needs, id_column=id_column, encoding=encoding)
+        if not (rows := rows_from(files_in(Path(source), out), needs=needs, id_column=id_column)):
+            raise ValueError(f"The folder {source} holds no files.")
+        return rows
     if (
-        len(template.names) == 1
-        and isinstance(rows, Iterable)
-        and not (isinstance(rows, Mapping) or hasattr(rows, "to_dict"))
+        len(needs) == 1
+        and isinstance(source, Iterable)
+        and not (isinstance(source, Mapping) or hasattr(source, "to_dict"))
     ):
-        given = ({template.names[0]: row} if isinstance(row, str) else row for row in rows)
-    return BatchPlan(loop._setup, rows_from(given, needs=template.names, id_column=id_column), template, holdout)
+        source = ({needs[0]: row} if isinstance(row, str) else row for row in source)
+    return rows_from(source, needs=needs, id_column=id_column)
 
 
 def _for_row(check: Check, row: Row) -> Check:
-    values = row.values
-    if check.recipe and check.recipe.factory.__name__ == "command":  # There, {file} is the draft.
-        values = {name: value for name, value in values.items() if folded(name) != "file"}
-    return filled(check, lambda text: Template(text).fill_known(values))
+    return filled(check, lambda text: Template(text).fill_known(row.values))
+
+
+def _cells_used(checks: Iterable[Check], row: Row) -> str:
+    """By this, an edited row is told from a mended check, which keeps its drafts."""
+    names = {name for check in checks for text in texts_in(check) for name in Template(text, row.values).names}
+    columns = {column for name in names if (column := find_column(name, row.values))}
+    return short_digest([as_text(row.values[column]) for column in sorted(columns)])
 
 
 @contextmanager

@@ -1,20 +1,26 @@
 """A run for each row."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, aclosing
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from typing import Any, NamedTuple
 
 from redraft.batch.ordered import in_order
-from redraft.batch.plan import BatchPlan, PlannedRow, RowSource, plan_for
-from redraft.batch.runner import BatchOptions, running
+from redraft.batch.plan import BatchPlan, PathLike, PlannedRow, RowSource, plan_for, setup_of, templates_from
+from redraft.batch.runner import BatchOptions, BatchRunner, running
 from redraft.core.records.result import UNFINISHED, Result
+from redraft.core.records.usage import Usage, total
 from redraft.core.threads import run_blocking
 from redraft.loop import Loop
-from redraft.tables.output import check_output, output
-from redraft.tables.rows import Row
+from redraft.tables.output import Writer, check_output, output
 
-OutPath = str | os.PathLike[str]
+
+class FinishedRow(NamedTuple):
+    planned: PlannedRow
+    result: Result
+    by_model: Mapping[str, Usage]
+    reused: bool
+    """Whether the journal held every call that it needed."""
 
 
 def run_batch(
@@ -25,15 +31,19 @@ def run_batch(
     batch_id: str | None = None,
     *,
     id_column: str | None = None,
-    out: OutPath | None = None,
+    out: PathLike | None = None,
     requests_per_minute: float | None = None,
     ray: str | None = None,
+    draft: str | None = None,
+    attach: PathLike | Iterable[PathLike] = (),
+    encoding: str | None = None,
 ) -> list[Result]:
     """Runs the loop once for each row, and returns the results in the rows' order.
 
     Args:
         loop: Its budget caps the whole batch. `{column}` is filled in the arguments of its built-in checks.
-        rows: Dicts, plain strings if the task has one placeholder, or the path of a CSV, JSON or xlsx file.
+        rows: Dicts, plain strings if there is one placeholder, the path of a CSV, JSON or xlsx file, or a folder,
+            whose files give the columns `path` and `name`.
         task: The task, with `{column}` for a row's values.
         concurrency: How many rows are in flight at once.
         batch_id: With a journal on the loop, the same id goes on where the batch stopped.
@@ -41,13 +51,15 @@ def run_batch(
         out: A .jsonl, .csv, .tsv or .xlsx file to write the results to.
         requests_per_minute: A limit on the rate of model calls.
         ray: The address of a Ray cluster on which to run the calls and checks.
+        draft: A text that each row brings to be checked and revised, such as `"{body}"`.
+        attach: Files to give the models, such as `"{path}"`. One that cannot be read fails its own row.
+        encoding: That of the text files, if they are not Unicode and the guess is wrong.
 
     Example:
         loop = Loop("openai:gpt-5.4-mini", checks.contains("{product}"))
         results = run_batch(loop, "tickets.csv", task="Summarise: {body}", out="summaries.csv")
     """
-    more: dict[str, Any] = {"id_column": id_column, "out": out, "requests_per_minute": requests_per_minute, "ray": ray}
-    return run_blocking(arun_batch(loop, rows, task, concurrency, batch_id, **more))
+    return run_blocking(arun_batch(**locals()))
 
 
 async def arun_batch(
@@ -58,34 +70,33 @@ async def arun_batch(
     batch_id: str | None = None,
     *,
     id_column: str | None = None,
-    out: OutPath | None = None,
+    out: PathLike | None = None,
     requests_per_minute: float | None = None,
     ray: str | None = None,
+    draft: str | None = None,
+    attach: PathLike | Iterable[PathLike] = (),
+    encoding: str | None = None,
 ) -> list[Result]:
     """The async form of `run_batch`."""
     options = BatchOptions(concurrency, batch_id, requests_per_minute, ray)
     if out is not None:
         check_output(out, rows if isinstance(rows, str | os.PathLike) else None)
+    plan = plan_for(setup_of(loop), rows, templates_from(task, draft, attach), id_column, encoding, out)
     results: dict[int, Result] = {}
-    await run_plan(plan_for(loop, rows, task, id_column), options, out, results.__setitem__)
+    await run_plan(plan, options, out, lambda row: results.update({row.planned.position: row.result}))
     return [results[position] for position in sorted(results)]
 
 
 async def run_plan(
-    plan: BatchPlan, options: BatchOptions, out: OutPath | None, on_result: Callable[[int, Result], None]
+    plan: BatchPlan, options: BatchOptions, out: PathLike | None, on_row: Callable[[FinishedRow], None]
 ) -> None:
-    """Calls `on_result` as each row ends. Nothing is kept, so memory does not grow with the rows."""
-    with ExitStack() as stack:
-        writer = None if out is None else stack.enter_context(output(out, plan.rows.columns))
-        async with running(plan, options) as runner:
-            if runner.resumed:
-                for item in plan:
-                    runner.handle_changes(item, runner.run_id(item), item.job, options.redo_changed)
+    """Calls `on_row` as each row ends. Nothing is kept, so memory does not grow with the rows."""
+    with _writing(plan, out, resumable=bool(plan.setup.journal and options.batch_id)) as writer:
+        async with running([plan], options) as runner:
 
-            async def run_row(item: PlannedRow) -> dict[str, Any]:
-                result = await runner.run_row(item)
-                on_result(item.position, result)
-                return _record(item.row, result)
+            async def run_row(planned: PlannedRow) -> dict[str, Any]:
+                on_row(row := await _run_row(runner, planned))
+                return _record(row) if writer else {}
 
             async with aclosing(in_order(plan, run_row, options.concurrency)) as records:
                 async for record in records:
@@ -93,9 +104,36 @@ async def run_plan(
                         writer.write(record)
 
 
-def _record(row: Row, result: Result) -> dict[str, Any]:
+@contextmanager
+def _writing(plan: BatchPlan, out: PathLike | None, resumable: bool) -> Iterator[Writer | None]:
+    if out is None:
+        yield None
+        return
+    try:
+        with output(out, plan.rows.columns) as writer:
+            yield writer
+    except OSError as error:
+        kept = " The work is kept in the journal: run the same batch again, and no call is repeated." * resumable
+        raise OSError(f"Cannot write {out}: {error.strerror or error}.{kept}") from error
+
+
+async def _run_row(runner: BatchRunner, planned: PlannedRow) -> FinishedRow:
+    if skipped := runner.skipped(planned):
+        return FinishedRow(planned, skipped, {}, reused=False)
+    with runner.open(planned) as opened:
+        run = opened.run
+        was_stored, calls_before = bool(run.steps), run.usage().calls
+        result = await runner.result(planned, opened)
+    calls = ((step.name, step.usage) for step in run.steps.values() if step.usage)
+    by_model = total((run.embedded if name == "local" else name, used) for name, used in calls).by_role
+    reused = was_stored and result.usage.calls == calls_before and result.status not in UNFINISHED
+    return FinishedRow(planned, result, by_model, reused)
+
+
+def _record(row: FinishedRow) -> dict[str, Any]:
+    result = row.result
     return {
-        "id": row.id,
+        "id": row.planned.row.id,
         "status": result.status,
         "passed": result.passed,
         "output": result.output,
@@ -103,5 +141,6 @@ def _record(row: Row, result: Result) -> dict[str, Any]:
         "attempts": len(result.attempts),
         "cost": result.usage.cost,
         "run_id": result.run_id,
-        "row": row.values,
+        "row": row.planned.row.values,
+        "value": None if result.value is None else result.to_dict()["value"],
     }

@@ -1,12 +1,13 @@
 """What the runs of a batch share: one journal, one budget, one rate limiter, and perhaps a cluster."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 
 from redraft.batch.cluster.joining import joined
-from redraft.batch.cluster.remote import Cluster
-from redraft.batch.plan import BatchPlan, PlannedRow
+from redraft.batch.cluster.proxies import Cluster
+from redraft.batch.matching import Wanted, match_runs
+from redraft.batch.plan import BatchPlan, PlannedRow, validate
 from redraft.core.errors import ModelError
 from redraft.core.identity import digest, run_identity
 from redraft.core.job import Job
@@ -18,6 +19,8 @@ from redraft.core.steps.run import Step
 from redraft.runs.driver import BatchResources, OpenRun, checked_id, new_id, open_run
 from redraft.store import history, journal
 from redraft.store.database import Database, opened
+
+_LONGEST_ID_PART = 80
 
 
 @dataclass(frozen=True)
@@ -41,86 +44,83 @@ class BatchOptions:
 
 @dataclass
 class BatchRunner:
-    plan: BatchPlan
     id: str
     shared: BatchResources
     database: Database | None
     cluster: Cluster | None
     drafted: bool = False
 
-    @property
-    def resumed(self) -> bool:
-        return bool(self.database and history.has_batch(self.database, self.id))
-
-    def run_id(self, item: PlannedRow, *parts: str) -> str:
-        return "/".join([self.id, _as_part(item.row.id), *parts])
-
     @contextmanager
-    def open(self, item: PlannedRow, run_id: str, job: Job, steps: Sequence[Step] = ()) -> Iterator[OpenRun]:
-        origin = journal.Origin(batch=self.id, position=item.position)
-        setup = replace(self.plan.setup, job=self.cluster.spread(job) if self.cluster else job, origin=origin)
-        with open_run(setup, item.start, run_id, shared=replace(self.shared, steps=steps)) as run:
+    def open(
+        self, planned: PlannedRow, lent: Sequence[Step] = (), adapt: Callable[[Job], Job] | None = None
+    ) -> Iterator[OpenRun]:
+        job = self.cluster.job(planned.setup.job) if self.cluster else planned.setup.job
+        job = adapt(job) if adapt else job
+        setup = replace(planned.setup, job=job, origin=journal.Origin(batch=self.id, position=planned.position))
+        run_id, shared = _run_id(self.id, planned), replace(self.shared, steps=lent)
+        with open_run(setup, planned.given, run_id, shared=shared, more_identity=planned.identity) as run:
             yield run
 
-    async def result(self, item: PlannedRow, run: OpenRun) -> Result:
+    async def result(self, planned: PlannedRow, run: OpenRun) -> Result:
         """One row's error is that row's result."""
-        try:
-            result = await run.result(item.start)
-        except ModelError as error:
-            result = replace(_failed(item, run.run.id, error), usage=run.run.usage())
-            if run.entry:
-                run.entry.finish(result)
-        self.drafted |= result.best is not None
+        if planned.fault:
+            result = self._failed(planned, "input_error", planned.fault)
+        else:
+            try:
+                result = await run.result(planned.given)
+            except ModelError as error:
+                result = replace(self._failed(planned, "model_error", str(error)), usage=run.run.usage())
+            else:
+                self.drafted |= result.best is not None
+                return result
+        if run.entry:
+            run.entry.finish(result)
         return result
 
-    def is_stopped(self, run_id: str) -> bool:
+    def skipped(self, planned: PlannedRow) -> Result | None:
         """After a bad key or an empty quota, only a run that the journal holds is worth opening."""
-        return bool(self.shared.limiter.fatal) and not (self.database and journal.find(self.database, run_id))
+        fatal = self.shared.limiter.fatal
+        if fatal and not (self.database and journal.find(self.database, _run_id(self.id, planned))):
+            return self._failed(planned, "model_error", str(fatal))
+        return None
 
-    async def run_row(self, item: PlannedRow) -> Result:
-        run_id = self.run_id(item)
-        if self.is_stopped(run_id):
-            return _failed(item, run_id, self.shared.limiter.fatal)
-        with self.open(item, run_id, item.job) as run:
-            return await self.result(item, run)
-
-    def handle_changes(self, item: PlannedRow, run_id: str, job: Job, redo: bool) -> None:
-        """If the run stored under this id has changed, refuses the batch or, with `redo`, sets that run aside."""
-        if self.database and (entry := journal.find(self.database, run_id)):
-            try:
-                journal.refuse_changes(entry, run_identity(job, item.start))
-            except ValueError:
-                if not redo:
-                    raise
-                history.set_aside(entry)
+    def _failed(self, planned: PlannedRow, status: str, message: str) -> Result:
+        return Result(status=status, message=message, task=planned.given.task, run_id=_run_id(self.id, planned))
 
 
 @asynccontextmanager
-async def running(plan: BatchPlan, options: BatchOptions) -> AsyncIterator[BatchRunner]:
-    """Raises at the end if the model failed for good before any row had a draft."""
-    plan.validate()
-    batch_id, setup = options.batch_id or new_id(), plan.setup
+async def running(plans: Sequence[BatchPlan], options: BatchOptions) -> AsyncIterator[BatchRunner]:
+    """The plans share the first one's journal and budget. Raises if the model fails for good before any draft."""
+    await validate(plans)
+    batch_id, setup = options.batch_id or new_id(), plans[0].setup
     async with AsyncExitStack() as stack:
         database, cluster, ledger = None, None, Ledger(setup.job.budget)
         if setup.journal:
             database = stack.enter_context(opened(setup.journal))
             stack.enter_context(journal.driving(database, batch_id, "Batch"))
+            if history.has_batch(database, batch_id):
+                wanted = (_wanted(batch_id, planned) for plan in plans for planned in plan)
+                match_runs(database, batch_id, wanted, options.redo_changed)
             ledger = Ledger(setup.job.budget, *history.batch_spend(database, batch_id))
         if options.ray is not None:
             cluster = await stack.enter_async_context(joined(options.ray, options.concurrency, ledger.capped))
-        runner = BatchRunner(
-            plan, batch_id, BatchResources(ledger, RateLimiter(options.requests_per_minute)), database, cluster
-        )
+        limiter = RateLimiter(options.requests_per_minute)
+        runner = BatchRunner(batch_id, BatchResources(ledger, limiter), database, cluster)
         yield runner
-        if runner.shared.limiter.fatal and not runner.drafted:
-            raise ModelError(str(runner.shared.limiter.fatal), fatal=True)
+        if limiter.fatal and not runner.drafted:
+            raise ModelError(str(limiter.fatal), fatal=True)
 
 
-def _failed(item: PlannedRow, run_id: str, error: ModelError | None) -> Result:
-    return Result(status="model_error", message=str(error), task=item.start.task, run_id=run_id)
+def _wanted(batch_id: str, planned: PlannedRow) -> Wanted:
+    identity = {**run_identity(planned.setup.job, planned.given), **planned.identity}
+    return Wanted(_run_id(batch_id, planned), planned.position, _id_part(planned.variant), identity)
 
 
-def _as_part(row_id: str) -> str:
-    """A row's id can be any text, and a run's cannot."""
-    plain = row_id.isprintable() and "/" not in row_id and len(row_id) <= 80
-    return row_id if plain else digest(row_id)[:24]
+def _run_id(batch_id: str, planned: PlannedRow) -> str:
+    return "/".join(filter(None, [batch_id, _id_part(planned.row.id), _id_part(planned.variant)]))
+
+
+def _id_part(name: str) -> str:
+    """A row's id or a loop's name can be any text, and a run's id cannot."""
+    plain = name.isprintable() and "/" not in name and len(name) <= _LONGEST_ID_PART
+    return name if plain else digest(name)[:24]

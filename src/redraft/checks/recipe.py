@@ -3,10 +3,11 @@
 import functools
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, ParamSpec
 
+from redraft.checks.code.arguments import with_cells
 from redraft.core.check import Check, CheckContext
 from redraft.core.records.verdict import Verdict
 
@@ -69,7 +70,29 @@ def filled(check: Check, fill: Callable[[str], str]) -> Check:
     if check.recipe is None:
         return check
     recipe: Recipe = check.recipe.rewritten(fill)
+    if recipe.factory.__name__ == "command":
+        recipe = _with_argv(recipe, check.recipe, fill)
     return check if recipe == check.recipe else recipe.make()
+
+
+def texts_in(check: Check) -> list[str]:
+    """The text arguments that a built-in was made with."""
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    if check.recipe is not None:
+        check.recipe.rewritten(note)
+    return texts
+
+
+def _with_argv(rewritten: Recipe, original: Recipe, fill: Callable[[str], str]) -> Recipe:
+    """A value in a command must stay one argument, so its words are filled by the command's own rule."""
+    if not original.args:
+        return replace(rewritten, kwargs={**rewritten.kwargs, "argv": with_cells(original.kwargs["argv"], fill)})
+    return replace(rewritten, args=(with_cells(original.args[0], fill), *rewritten.args[1:]))
 
 
 def _rewrite(value: Any, rewrite: Callable[[str], str]) -> Any:

@@ -9,6 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from redraft.batch.estimate import Estimate
+from redraft.batch.plan import RowTemplates
 from redraft.batch.runner import BatchOptions
 from redraft.cli.console import put, put_json, say
 from redraft.core.identity import batch_id
@@ -17,15 +18,22 @@ from redraft.settings.batch import BatchFlags
 from redraft.settings.loop import LoopFlags
 from redraft.settings.sources import given
 
-RowsFile = Annotated[Path, Parameter(name="FILE", help="Rows in CSV, TSV, JSON Lines, JSON or xlsx.")]
+RowsFile = Annotated[
+    Path, Parameter(name="FILE", help="Rows in CSV, TSV, JSON Lines, JSON or xlsx, or a folder of files.")
+]
 Task = Annotated[str, Parameter(help="The task, with {column} for a row's values.", allow_leading_hyphen=True)]
+Draft = Annotated[str | None, Parameter(help="Check and revise a text that each row brings, as in '{body}'.")]
+Attach = Annotated[list[str] | None, Parameter(help="A file for the models to read, as in '{path}'. Repeatable.")]
 DryRun = Annotated[bool, Parameter(help="Show the first request and the most that it could cost, and stop.")]
 
 _LOG_LINES = 10
 
 
-def options_from(rows: BatchFlags, flags: LoopFlags, file: Path, *more: object) -> BatchOptions:
-    name = rows.batch_id or batch_id(str(file.resolve()), rows.id_column, given(flags), *more)
+def options_from(
+    rows: BatchFlags, flags: LoopFlags, file: Path, templates: RowTemplates, *more: object
+) -> BatchOptions:
+    inputs = {name: template for name in ("draft", "attach") if (template := getattr(templates, name))}
+    name = rows.batch_id or batch_id(str(file.resolve()), rows.id_column, given(flags) | inputs, templates.task, *more)
     concurrency = BatchOptions.concurrency if rows.concurrency is None else rows.concurrency
     return BatchOptions(concurrency, name, rows.rpm, rows.ray, redo_changed=not rows.batch_id)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from redraft.comparison.advice import advise
+from redraft.comparison.advice import advise, choose_loop, leader
 from redraft.comparison.tally import Tally, figures, tokens_of
 
 
@@ -35,9 +35,15 @@ class Comparison:
         return comparison_text(self.to_dict())
 
 
-def comparison_of(id: str, rows: int, tallies: Mapping[str, Tally], held_out: bool, notes: Sequence[str]) -> Comparison:
-    equal_tokens = min(tokens_of(tally.usage()) for tally in tallies.values() if tally.name != "single")
-    advice, tasks = advise(tallies), len(tallies["single"].trials)
+def comparison_of(
+    id: str, rows: int, tallies: Mapping[str, Tally], are_strategies: bool, held_out: bool, notes: Sequence[str]
+) -> Comparison:
+    everyone = list(tallies.values())
+    if are_strategies:
+        advice, baselines = advise(tallies), [tallies[name] for name in ("single", "resample") if name in tallies]
+    else:
+        advice, baselines = choose_loop(everyone, held_out), [leader(everyone)]
+    equal_tokens, tasks = min(tokens_of(tally.usage()) for tally in everyone[are_strategies:]), len(everyone[0].trials)
     own_check = "The score is the loop's own check, so a draft that fools it counts as solved. Add a holdout to see."
     return Comparison(
         id=id,
@@ -45,7 +51,7 @@ def comparison_of(id: str, rows: int, tallies: Mapping[str, Tally], held_out: bo
         tasks=tasks,
         errors=rows - tasks,
         scored_by="holdout" if held_out else "checks",
-        strategies={name: figures(tally, tallies, held_out, equal_tokens) for name, tally in tallies.items()},
+        strategies={name: figures(tally, baselines, held_out, equal_tokens) for name, tally in tallies.items()},
         equal_tokens=equal_tokens,
         recommended=advice.strategy,
         recommended_attempts=advice.attempts,

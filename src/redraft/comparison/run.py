@@ -1,25 +1,23 @@
 """`compare`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import replace
-from typing import Any
 
 from redraft.batch.ordered import in_order
-from redraft.batch.plan import BatchPlan, PlannedRow, RowSource, plan_for
+from redraft.batch.plan import BatchPlan, PathLike, PlannedRow, RowSource, plan_for, templates_from
 from redraft.batch.runner import BatchOptions, running
 from redraft.checks.gather import CheckLike, as_checks
 from redraft.comparison.comparison import Comparison, comparison_of
 from redraft.comparison.tally import Tally, Trial
-from redraft.comparison.trials import Outcomes, job_for, try_each
-from redraft.core.strategies import STRATEGIES, strategy_named
+from redraft.comparison.trials import Outcomes, try_each
+from redraft.comparison.variants import Variants, variants_of
 from redraft.core.threads import run_blocking
 from redraft.loop import Loop
 
 
 def compare(
-    loop: Loop,
+    loop: Loop | Mapping[str, Loop],
     rows: RowSource,
     task: str,
     strategies: Iterable[str] | None = None,
@@ -30,27 +28,30 @@ def compare(
     id_column: str | None = None,
     requests_per_minute: float | None = None,
     ray: str | None = None,
+    draft: str | None = None,
+    attach: PathLike | Iterable[PathLike] = (),
+    encoding: str | None = None,
 ) -> Comparison:
-    """Runs `single` (one draft) and each strategy on the same tasks, and recommends one.
+    """Runs several loops on the same tasks, and recommends the cheapest that is not clearly worse than the best.
 
     Args:
-        loop: The loop whose strategy is varied. Its budget caps the whole comparison.
-        rows, task, concurrency, batch_id, id_column, requests_per_minute, ray: As for `run_batch`.
-        strategies: The names to compare with `single`. By default, all.
+        loop: Whole loops by name; or a ladder, to compare with each of its models alone; or one loop, to compare
+            its strategies with `single`, which is one draft. The tightest budget caps the whole comparison.
+        strategies: For one loop, the strategies to compare. By default, all.
         holdout: Checks that score the results, and that no loop sees. By default, the loop's own checks score.
+        rows, task, concurrency, batch_id, id_column, requests_per_minute, ray, draft, attach, encoding:
+            As for `run_batch`.
 
     Example:
-        loop = Loop("openai:gpt-5.4-mini", checks.asserts("{tests}"))
-        print(compare(loop, "tasks.jsonl", task="{task}", holdout=checks.asserts("{hidden_tests}")))
+        tests = checks.asserts("{tests}")
+        loops = {"cheap": Loop("openai:gpt-5.4-mini", tests), "strong": Loop("openai:gpt-5.4", tests)}
+        print(compare(loops, "tasks.jsonl", task="{task}", holdout=checks.asserts("{hidden_tests}")))
     """
-    more: dict[str, Any] = {"id_column": id_column, "requests_per_minute": requests_per_minute, "ray": ray}
-    return run_blocking(
-        acompare(loop, rows, task, strategies, holdout, concurrency=concurrency, batch_id=batch_id, **more)
-    )
+    return run_blocking(acompare(**locals()))
 
 
 async def acompare(
-    loop: Loop,
+    loop: Loop | Mapping[str, Loop],
     rows: RowSource,
     task: str,
     strategies: Iterable[str] | None = None,
@@ -61,47 +62,37 @@ async def acompare(
     id_column: str | None = None,
     requests_per_minute: float | None = None,
     ray: str | None = None,
+    draft: str | None = None,
+    attach: PathLike | Iterable[PathLike] = (),
+    encoding: str | None = None,
 ) -> Comparison:
     """The async form of `compare`."""
-    names, options = chosen(strategies), BatchOptions(concurrency, batch_id, requests_per_minute, ray)
-    return await compare_plan(plan_for(loop, rows, task, id_column, as_checks(holdout)), names, options)
+    variants, options = variants_of(loop, strategies), BatchOptions(concurrency, batch_id, requests_per_minute, ray)
+    base = plan_for(variants.first, rows, templates_from(task, draft, attach), id_column, encoding)
+    return await compare_plans(variants, variants.plans(base, as_checks(holdout)), options)
 
 
-def chosen(strategies: Iterable[str] | None) -> list[str]:
-    given = strategies.split(",") if isinstance(strategies, str) else STRATEGIES if strategies is None else strategies
-    names = [name for name in dict.fromkeys(str(name).strip() for name in given) if name != "single"]
-    for name in names:
-        strategy_named(name)
-    if not names:
-        raise ValueError(f"Name at least one strategy to compare with single: {', '.join(STRATEGIES)}.")
-    return names
-
-
-async def compare_plan(
-    plan: BatchPlan, names: Sequence[str], options: BatchOptions, on_row: Callable[[float], None] = lambda usd: None
+async def compare_plans(
+    variants: Variants,
+    plans: Sequence[BatchPlan],
+    options: BatchOptions,
+    on_row: Callable[[float], None] = lambda usd: None,
 ) -> Comparison:
     """As each row ends, `on_row` gets the dollars spent so far."""
-    if not len(plan.rows):
+    if not len(plans[0].rows):
         raise ValueError("There are no rows to compare on.")
-    notes = ["Lessons were left out, since one strategy would have learned from another."] * bool(plan.setup.lessons)
-    plan = replace(plan, setup=replace(plan.setup, lessons=None))
-    everyone = ["single", *names]
-    async with running(plan, options) as runner:
-        for item in plan if runner.resumed else ():
-            for name in everyone:
-                runner.handle_changes(item, runner.run_id(item, name), job_for(item, name), options.redo_changed)
+    async with running(plans, options) as runner:
 
-        async def run_row(item: PlannedRow) -> Outcomes:
-            if runner.is_stopped(runner.run_id(item, "single")):
-                return dict.fromkeys(everyone, str(runner.shared.limiter.fatal))
-            outcomes = await try_each(runner, item, names)
+        async def run_row(planned: Sequence[PlannedRow]) -> Outcomes:
+            outcomes = await try_each(runner, planned, variants.are_strategies)
             on_row(runner.shared.ledger.spent.usd)
             return outcomes
 
-        async with aclosing(in_order(plan, run_row, options.concurrency)) as finished:
+        async with aclosing(in_order(zip(*plans, strict=True), run_row, options.concurrency)) as finished:
             rows = [outcomes async for outcomes in finished]
-    tallies = {name: _tally(name, rows) for name in everyone}
-    return comparison_of(runner.id, len(rows), tallies, bool(plan.holdout), [*notes, *_about_errors(rows)])
+    tallies = {name: _tally(name, rows) for name in variants.setups}
+    notes = [*variants.notes(), *_about_errors(rows)]
+    return comparison_of(runner.id, len(rows), tallies, variants.are_strategies, bool(plans[0].holdout), notes)
 
 
 def _errors(outcomes: Outcomes) -> list[str]:

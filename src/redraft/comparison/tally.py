@@ -1,14 +1,12 @@
-"""Adds up how one strategy did."""
+"""Adds up how one strategy or loop did."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from redraft.comparison.statistics import Paired, wilson
 from redraft.core.records.usage import Usage, total
-
-BASELINES = ("single", "resample")
 
 
 class Point(NamedTuple):
@@ -38,9 +36,8 @@ class Tally:
     def usage(self, limit: int | None = None) -> Usage:
         return total(("", trial.points[:limit][-1].usage) for trial in self.trials)
 
-    def expense(self) -> tuple[float, int, int]:
-        used = self.usage()
-        return used.cost or 0, tokens_of(used), used.calls
+    def false_passes(self) -> int:
+        return sum(trial.passed and not trial.points[-1].solved for trial in self.trials)
 
     def against(self, other: "Tally") -> Paired:
         return Paired.of(self.solved(), other.solved())
@@ -61,12 +58,11 @@ def tokens_of(used: Usage) -> int:
     return used.input_tokens + used.output_tokens
 
 
-def figures(tally: Tally, everyone: Mapping[str, Tally], held_out: bool, equal_tokens: int) -> dict[str, Any]:
+def figures(tally: Tally, baselines: Sequence[Tally], held_out: bool, equal_tokens: int) -> dict[str, Any]:
     tasks, solved, used = len(tally.trials), sum(tally.solved()), tally.usage()
-    from_first = tally.against(everyone["single"])
+    from_first = Paired.of(tally.solved(), tally.solved(limit=1))
     seconds = sum(trial.seconds for trial in tally.trials)
     spent = {"calls": used.calls, "tokens": tokens_of(used), "cost": used.cost, "seconds": seconds}
-    false_passes = sum(trial.passed and not trial.points[-1].solved for trial in tally.trials)
     return {
         "tasks": tasks,
         "solved": solved,
@@ -75,16 +71,12 @@ def figures(tally: Tally, everyone: Mapping[str, Tally], held_out: bool, equal_t
         "errors": tally.errors,
         "wrong_to_right": from_first.gained,
         "right_to_wrong": from_first.lost,
-        "false_passes": false_passes if held_out else None,
+        "false_passes": tally.false_passes() if held_out else None,
         **spent,
         "per_solved": {
             name: amount / solved if solved and amount is not None else None for name, amount in spent.items()
         },
-        "versus": {
-            name: _versus(tally.against(everyone[name]))
-            for name in BASELINES
-            if name in everyone and name != tally.name
-        },
+        "versus": {other.name: _versus(tally.against(other)) for other in baselines if other is not tally},
         "by_attempts": [_at_limit(tally, limit) for limit in tally.limits()],
         "solved_at_equal_tokens": tally.solved_within(equal_tokens),
     }

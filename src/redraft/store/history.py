@@ -16,9 +16,10 @@ _KEPT_UNLESS_NAMED = ("awaiting_approval", "action_unknown")
 
 def recent(database: Database, limit: int) -> list[dict[str, Any]]:
     """The newest runs first. It reads no more of the file than it lists."""
+    # The first release could store Infinity and NaN, which SQLite does not take for JSON.
     query = """
         SELECT id, created, status, substr(task, 1, 200) AS task, model, batch,
-            json_array_length(result, '$.attempts') AS attempts,
+            json_array_length(replace(replace(result, 'Infinity', '0'), 'NaN', '0'), '$.attempts') AS attempts,
             (SELECT CASE WHEN count(cost) = count(input_tokens) THEN total(cost) END
                 FROM steps WHERE run = runs.number) AS cost
         FROM runs ORDER BY number DESC LIMIT ?"""
@@ -43,9 +44,9 @@ def batch_entries(database: Database, batch_id: str) -> Iterator[Entry]:
 
 
 def batch_spend(database: Database, batch_id: str) -> tuple[Spend, float]:
-    """What a batch has been charged so far, and the seconds that it has run."""
+    """What the rows that are now in a batch have been charged so far, and the seconds that it has run."""
     query = """SELECT total(charged_usd), total(charged_tokens), total(charged_calls), coalesce(max(clock), 0)
-        FROM runs JOIN steps ON run = runs.number WHERE batch = ?"""
+        FROM runs JOIN steps ON run = runs.number WHERE batch = ? AND position IS NOT NULL"""
     [(usd, tokens, calls, seconds)] = database.execute(query, [batch_id])
     return Spend(usd, int(tokens), int(calls)), seconds
 
@@ -54,10 +55,27 @@ def has_batch(database: Database, batch_id: str) -> bool:
     return bool(database.execute("SELECT 1 FROM runs WHERE batch = ? LIMIT 1", [batch_id]))
 
 
-def set_aside(entry: Entry) -> None:
-    """Frees a row's id for a new run. The old run stays, and what it cost still counts."""
-    update = "UPDATE runs SET id = id || '~' || number, position = NULL WHERE number = ?"
-    entry.database.execute(update, [entry.number])
+def batch_runs(database: Database, batch_id: str) -> Iterator[sqlite3.Row]:
+    """What identifies each run of a batch, those whose rows are gone included, a page at a time."""
+    query = "SELECT number, id, position, identity, status, format FROM runs NOT INDEXED WHERE batch = ? AND number > ?"
+    [(after,)] = database.execute("SELECT min(number) - 1 FROM runs WHERE batch = ?", [batch_id])
+    while rows := database.execute(f"{query} ORDER BY number LIMIT ?", [batch_id, after, _PAGE]):
+        yield from rows
+        after = rows[-1]["number"]
+
+
+def rearrange(
+    database: Database, batch_id: str, freed: Iterable[str], places: Iterable[tuple[int, str | None, int | None]]
+) -> None:
+    """Renames the runs that hold the `freed` ids, then gives each run in `places` its new id, if any, and position."""
+    rename = """UPDATE runs SET id = {0},
+        result = CASE WHEN json_valid(result) THEN json_set(result, '$.run_id', {0}) ELSE result END WHERE {1}"""
+    with database.transaction():
+        for run_id in freed:
+            database.execute(rename.format("id || '~' || number", "id = ? AND batch = ?"), [run_id, batch_id])
+        for number, new_id, position in places:
+            database.execute("UPDATE runs SET position = ? WHERE number = ?", [position, number])
+            database.execute(rename.format("?1", "number = ?2 AND id != ?1"), [new_id, number])
 
 
 def ids_before(database: Database, moment: float) -> list[str]:
@@ -77,7 +95,7 @@ def delete(database: Database, run_ids: Iterable[str]) -> int:
     for run_id in run_ids:
         if database.locks.take(run_id):
             try:
-                deleted += len(database.execute("DELETE FROM runs WHERE id = ? RETURNING id", [run_id]))
+                deleted += database.change("DELETE FROM runs WHERE id = ?", [run_id]).rowcount
             finally:
                 database.locks.release(run_id)
     return deleted

@@ -17,12 +17,12 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from redraft.batch.cluster.remote import Cluster, Node
+from redraft.batch.cluster.proxies import Cluster
+from redraft.batch.cluster.workers import Worker, WorkerPool
 from redraft.core.threads import in_thread
 
 # Enough to keep workers off a node that offers no CPU, and little enough that a lost one restarts anywhere.
 _CPU_SHARE = 0.01
-_RETRIES = 5
 
 
 @asynccontextmanager
@@ -40,20 +40,19 @@ async def joined(address: str, concurrency: int, capped: bool) -> AsyncIterator[
         if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
             raise ValueError(f"The Ray cluster at {address} offers no CPU. Start a worker node first.")
         _ship_own_modules(ray)
-        node: Any = ray.remote(Node).options(
+        actor: Any = ray.remote(Worker).options(
             num_cpus=_CPU_SHARE,
             max_concurrency=concurrency + 1,
             max_restarts=-1,
-            max_task_retries=_RETRIES,
             scheduling_strategy="SPREAD",
         )
-        workers += [node.remote() for _ in range(min(cpus, concurrency))]
+        workers += [actor.remote() for _ in range(min(cpus, concurrency))]
         try:
             await asyncio.gather(*(worker.ready.remote() for worker in workers))
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise ValueError(f"A worker could not start ({cause}). Install this redraft on every node.") from error
-        yield Cluster(workers, capped)
+        yield Cluster(WorkerPool(workers), capped)
     finally:
         for worker in workers:
             ray.kill(worker)

@@ -1,26 +1,31 @@
 """`redraft compare`."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from redraft.batch.estimate import estimate
-from redraft.batch.plan import plan_for
+from redraft.batch.plan import RowTemplates, plan_for
 from redraft.cli.console import INTERRUPTED, put, put_json, say
 from redraft.cli.notices import announced_loop, with_sandbox_consent
 from redraft.cli.options import Json, Quiet
-from redraft.cli.rows import DryRun, RowsFile, Task, options_from, progress, show_estimate
-from redraft.comparison.run import chosen, compare_plan
+from redraft.cli.rows import Attach, Draft, DryRun, RowsFile, Task, options_from, progress, show_estimate
+from redraft.comparison.run import compare_plans
+from redraft.comparison.variants import Variants, variants_of
 from redraft.core.check import Check
+from redraft.core.identity import Identity, short_digest
 from redraft.core.threads import run_blocking
+from redraft.loop import Loop
 from redraft.report.html import comparison_page
 from redraft.report.html.file import check_page_path, write_page
 from redraft.report.wording import dollars
 from redraft.settings.batch import BatchFlags
-from redraft.settings.checks import CHECK_FLAGS, CheckFlags, checks_from
+from redraft.settings.checks import CHECK_FLAGS, checks_from
 from redraft.settings.loop import LoopFlags
-from redraft.settings.sources import parsed, with_settings
+from redraft.settings.sources import given, parsed, settings_in, with_settings
 from redraft.store.home import default_journal
 
 
@@ -34,28 +39,35 @@ def compare(
         list[str] | None,
         Parameter(help="FLAG=VALUE: a check that scores the results and that no loop sees. Repeatable."),
     ] = None,
+    variant: Annotated[
+        list[Path] | None, Parameter(help="A TOML file of settings to lay over the flags, as one loop. Repeatable.")
+    ] = None,
     out: Annotated[Path | None, Parameter(help="Also write the comparison as an HTML page.")] = None,
+    draft: Draft = None,
+    attach: Attach = None,
     rows: BatchFlags | None = None,
     flags: LoopFlags | None = None,
     dry_run: DryRun = False,
     json: Json = False,
     quiet: Quiet = False,
 ) -> int:
-    rows, flags, names = with_settings(rows or BatchFlags()), with_settings(flags or LoopFlags()), chosen(strategies)
+    rows, flags = with_settings(rows or BatchFlags()), with_settings(flags or LoopFlags())
     if out is not None:
         check_page_path(out)
     held_out = tuple(check for each in holdout or () for check in _held_out(each, flags))
-    options = options_from(rows, flags, file, task, "compare", flags.max_attempts)
-    plan = plan_for(
-        announced_loop(flags, default_journal(), will_call=not dry_run), file, task, rows.id_column, held_out
-    )
+    templates = RowTemplates(task, draft, attach or ())
+    options = options_from(rows, flags, file, templates, "compare", flags.max_attempts)
+    laid_over = _variant_flags(variant or (), flags)
+    variants = _variants(flags, laid_over, strategies, will_call=not dry_run)
+    base = plan_for(variants.first, file, templates, rows.id_column, flags.encoding)
+    plans = variants.plans(base, held_out, {name: _variant_identity(each) for name, each in laid_over.items()})
     if dry_run:
-        show_estimate(estimate(plan, names), len(plan.rows), flags, json)
+        show_estimate(estimate(plans, variants.are_strategies), len(base.rows), flags, json)
         return 0
     try:
-        with progress(len(plan.rows), quiet) as advance:
+        with progress(len(base.rows), quiet) as advance:
             comparison = run_blocking(
-                compare_plan(plan, names, options, lambda usd: advance(f"{dollars(usd)} counted"))
+                compare_plans(variants, plans, options, lambda usd: advance(f"{dollars(usd)} counted"))
             )
     except KeyboardInterrupt:
         say("Interrupted. Run the same command again to finish.")
@@ -69,11 +81,45 @@ def compare(
     return 3 if comparison.errors else 0
 
 
-def _held_out(given: str, flags: LoopFlags) -> tuple[Check, ...]:
-    name, equals, value = given.partition("=")
+def _variant_flags(files: Iterable[Path], flags: LoopFlags) -> dict[str, LoopFlags]:
+    """The flags with each file laid over them, by the file's stem."""
+    variants = {}
+    for file in files:
+        if file.stem in variants:
+            raise ValueError(f"Two variants are named {file.stem}. Rename one of the files.")
+        settings = settings_in(file)
+        if shared := [name for name in settings if name == "budget" or not hasattr(flags, name)]:
+            raise ValueError(f"{file} sets {shared[0]}, which holds for the whole comparison. Give it as a flag.")
+        variants[file.stem] = replace(flags, **settings)
+    return variants
+
+
+def _variant_identity(flags: LoopFlags) -> Identity:
+    """A variant whose file is edited runs afresh, and the others keep their results."""
+    return {"variant": short_digest(given(replace(flags, budget=None, timeout=None, no_sandbox=None)))}
+
+
+def _variants(
+    flags: LoopFlags, laid_over: Mapping[str, LoopFlags], strategies: str | None, will_call: bool
+) -> Variants:
+    def loop(flags: LoopFlags) -> Loop:
+        return announced_loop(flags, default_journal(), will_call=will_call)
+
+    if not laid_over:
+        return variants_of(loop(flags), strategies)
+    variants = variants_of({name: loop(each) for name, each in laid_over.items()}, strategies)
+    if not flags.escalate and len(laid_over) > 1:
+        return variants
+    # The flags themselves give the rows of a ladder, or something to compare a lone variant with.
+    own = variants_of(loop(flags) if flags.escalate else {"base": loop(flags)}, None)
+    return Variants({**own.setups, **variants.setups})
+
+
+def _held_out(holdout: str, flags: LoopFlags) -> tuple[Check, ...]:
+    name, equals, value = holdout.partition("=")
     flag = name.strip().lstrip("-").replace("-", "_")
-    if flag not in CHECK_FLAGS or not (equals or flag == "lint"):
+    if flag not in CHECK_FLAGS or not (equals or flag in ("lint", "grounded")):
         names = ", ".join(CHECK_FLAGS).replace("_", "-")
         raise ValueError(f"--holdout takes FLAG=VALUE, such as 'asserts={{test}}', where FLAG is one of: {names}.")
-    chosen = parsed({flag: value if equals else "true"}, "--holdout")
-    return checks_from(with_sandbox_consent(CheckFlags(**chosen, no_sandbox=flags.no_sandbox)))
+    chosen = dict.fromkeys(CHECK_FLAGS) | parsed({flag: value if equals else "true"}, "--holdout")
+    return checks_from(with_sandbox_consent(replace(flags, **chosen)))

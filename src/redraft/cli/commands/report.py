@@ -6,10 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from redraft.cli.commands.show import paid_for, result_so_far
+from redraft.cli.commands.show import result_so_far
 from redraft.cli.console import say
 from redraft.cli.journal_file import JournalFile, journal_at
 from redraft.core.records.result import Result
+from redraft.core.records.usage import total
 from redraft.report.html import batch_page, run_page
 from redraft.report.html.file import check_page_path, write_page
 from redraft.store.history import batch_entries, ids_named, live_status
@@ -42,5 +43,8 @@ def _as_it_stands(entry: Entry) -> Result:
 
 
 def _as_paid_for(entry: Entry) -> Result:
-    """The runs of a comparison share their first draft, which the batch's total must count once."""
-    return replace(_as_it_stands(entry), usage=paid_for(entry))
+    """The runs of a comparison share calls, which the batch's total must count once."""
+    return replace(
+        _as_it_stands(entry),
+        usage=total((step.role, step.usage) for step in entry.steps if step.usage and step.charge.calls),
+    )

@@ -12,9 +12,12 @@ Figures = Mapping[str, Any]
 def comparison_text(comparison: Figures) -> str:
     strategies = comparison["strategies"].items()
     scorer = "the holdout" if comparison["scored_by"] == "holdout" else "the loop's own checks"
+    baselines = list(dict.fromkeys(name for _, figures in strategies for name in figures["versus"]))
+    baselines.sort(key=list(comparison["strategies"]).index)
+    versus = [f"Points vs {name}" for name in baselines]
     outcomes = [
-        ("Strategy", "Solved (95%)", "Points vs single", "vs resample", "Fixed", "Broke", "False passes", "Errors"),
-        *((name, *_outcomes(figures)) for name, figures in strategies),
+        ("Strategy", "Solved (95%)", "Cost", *versus, "Fixed", "Broke", "False passes", "Errors"),
+        *((name, *_outcomes(figures, baselines)) for name, figures in strategies),
     ]
     equal = f"Solved at {comparison['equal_tokens']:,} tokens"
     expenses = [
@@ -29,12 +32,13 @@ def comparison_text(comparison: Figures) -> str:
     return printable("\n\n".join([title, columns(outcomes), columns(expenses), *words]))
 
 
-def _outcomes(figures: Figures) -> list[str]:
+def _outcomes(figures: Figures, baselines: list[str]) -> list[str]:
     low, high = figures["interval"]
     counts = (figures[name] for name in ("wrong_to_right", "right_to_wrong", "false_passes", "errors"))
     return [
         f"{figures['solved']} ({low:.0%} to {high:.0%})",
-        *(_difference(figures["versus"].get(name)) for name in ("single", "resample")),
+        dollars(figures["cost"]),
+        *(_difference(figures["versus"].get(name)) for name in baselines),
         *("-" if number is None else str(number) for number in counts),
     ]
 

@@ -1,0 +1,70 @@
+"""A folder as a batch's rows, and the files that rows attach."""
+
+import os
+import pickle
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import aclosing
+from pathlib import Path
+
+from redraft.batch.ordered import in_order
+from redraft.core.records.attachment import Attachment
+from redraft.core.threads import in_thread
+from redraft.documents.attachments import read_attachment
+
+# Hidden files, Office's lock files, and what Windows leaves in a folder.
+_NOT_DOCUMENTS = (".", "~$", "Thumbs.db", "desktop.ini")
+
+
+def files_in(folder: Path, leave_out: str | os.PathLike[str] | None = None) -> Iterator[dict[str, str]]:
+    """A row for each file in the folder and its subfolders, in the order of their paths."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(_NOT_DOCUMENTS):
+            continue
+        if not path.is_dir():
+            if leave_out is None or os.path.realpath(path) != os.path.realpath(leave_out):
+                yield {"path": str(path), "name": path.name}
+        elif not path.is_symlink():
+            yield from files_in(path, leave_out)
+
+
+class Attachments:
+    """Reads each file once. What was read waits in a temporary database, so memory stays flat."""
+
+    def __init__(self, encoding: str | None) -> None:
+        self._encoding = encoding
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.execute("CREATE TABLE files (path BLOB PRIMARY KEY, content BLOB)")
+        weakref.finalize(self, self._database.close)
+
+    async def read_all(self, paths: Iterable[str]) -> None:
+        """On every CPU and off the event loop, since a PDF takes a while."""
+        unread = (path for path in paths if self._stored(path) is None)
+
+        async def read(path: str) -> None:
+            self._store(path, await in_thread(self._read, path))
+
+        async with aclosing(in_order(unread, read, os.cpu_count() or 1)) as done:
+            async for _ in done:
+                pass
+
+    def get(self, path: str) -> Attachment:
+        content = self._stored(path)
+        if not isinstance(content, Attachment):
+            raise ValueError(content)
+        return content
+
+    def _read(self, path: str) -> Attachment | str:
+        """The attachment, or why it cannot be read."""
+        try:
+            return read_attachment(path, self._encoding)
+        except ValueError as error:
+            return str(error)
+
+    def _store(self, path: str, content: Attachment | str) -> None:
+        self._database.execute("REPLACE INTO files VALUES (?, ?)", [os.fsencode(path), pickle.dumps(content)])
+
+    def _stored(self, path: str) -> Attachment | str | None:
+        found = self._database.execute("SELECT content FROM files WHERE path = ?", [os.fsencode(path)]).fetchone()
+        return pickle.loads(found[0]) if found else None
