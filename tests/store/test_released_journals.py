@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -12,6 +14,8 @@ from tests.store.released.scenarios import JOURNAL, RIGHT, SCENARIOS, command, e
 
 RELEASED = json.loads((HERE / "expected.json").read_text())
 CASES = RELEASED["cases"]
+READ_ANEW = [case for case in CASES if case.startswith("two-") and not case.endswith(".finished")]
+"""Killed with no result, on a reply with two candidates. The first release took the first, and the last is right."""
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +30,7 @@ def read(*arguments):
     return json.loads(out)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if case not in READ_ANEW])
 def test_resuming_makes_only_the_calls_that_were_left(case):
     scenario, expected = SCENARIOS[case.partition(".")[0]], CASES[case]
     if (tool := scenario.needs) and versions()[tool] != RELEASED["versions"][tool]:
@@ -37,6 +41,13 @@ def test_resuming_makes_only_the_calls_that_were_left(case):
     assert resumed["calls"] == len(scenario.replies) - expected["paid"]
     assert resumed["gives"] == expected["gives"]
     assert resumed["effects"] == expected["effects"]
+
+
+@pytest.mark.parametrize("case", READ_ANEW)
+def test_a_reply_that_the_first_release_misread_passes_with_no_call(case):
+    resumed = resume(case, CASES[case]["paid"])
+
+    assert (resumed["calls"], resumed["gives"]["attempts"]) == (0, [[CASES[case]["gives"]["output"], True, None]])
 
 
 def test_every_run_is_listed_and_shown():
@@ -82,3 +93,15 @@ def test_a_lesson_is_recalled():
 
     assert lesson.text == "Always name the otters."
     assert lesson.text in worker.prompts[0]
+
+
+@pytest.mark.parametrize("number", ["Infinity", "-Infinity", "NaN"])
+def test_a_result_that_holds_a_number_that_is_not_json_is_listed(number):
+    with closing(sqlite3.connect(JOURNAL, isolation_level=None)) as database:
+        update = """UPDATE runs SET result = replace(result, '"age": 3}, ', ?) WHERE id = 'schema-dict.finished'"""
+        database.execute(update, [f'"age": {number}}}, '])
+
+    [run] = [run for run in read("runs", "--limit", "1000") if run["run_id"] == "schema-dict.finished"]
+
+    assert run["attempts"] == 2
+    assert str(read("show", run["run_id"])["value"]["age"]) == str(float(number))

@@ -14,7 +14,6 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -25,7 +24,7 @@ KILLED = 9
 
 
 def versions():
-    return {"python": f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}", "ruff": version("ruff")}
+    return {"python": f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}"}
 
 
 def resume(case, paid):

@@ -244,7 +244,7 @@ SCENARIOS = {
     "asserts": checked_by(lambda: checks.asserts(DOUBLES), BAD_CODE, GOOD_CODE),
     "pytest": checked_by(lambda: checks.pytest("test_double.py"), BAD_CODE, GOOD_CODE),
     "command": checked_by(lambda: checks.command("grep -q Otters {file}"), WRONG, RIGHT),
-    "lint": checked_by(checks.lint, f"import os\n\n\n{GOOD_CODE}", GOOD_CODE, needs="ruff"),
+    "lint": checked_by(checks.lint, f"import os\n\n\n{GOOD_CODE}", GOOD_CODE),
     "answer": checked_by(lambda: checks.answer(18), "Answer: 17", "Answer: 18"),
     "citations": checked_by(lambda: checks.citations("sources"), UNCITED, CITED),
     "citations-judged": Scenario(
