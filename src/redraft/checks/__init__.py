@@ -6,9 +6,10 @@ from redraft.checks.code.asserts import asserts
 from redraft.checks.code.command import command
 from redraft.checks.code.lint import lint
 from redraft.checks.code.pytest.check import pytest
+from redraft.checks.data.grounded import grounded
 from redraft.checks.data.schema import schema
 from redraft.checks.data.sql import sql
-from redraft.checks.function import score
+from redraft.checks.function import custom, score
 from redraft.checks.judged.person import person
 from redraft.checks.judged.rubric import rubric
 from redraft.checks.judged.scores import read_score
@@ -21,7 +22,9 @@ __all__ = [
     "citations",
     "command",
     "contains",
+    "custom",
     "excludes",
+    "grounded",
     "lint",
     "person",
     "pytest",

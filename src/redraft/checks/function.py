@@ -1,14 +1,17 @@
 """A user's function as a check."""
 
+import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from redraft.checks.data.places import not_json
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.identity import digest, function_identity, name_of
 from redraft.core.records.verdict import Verdict, is_share
 from redraft.core.threads import call
+from redraft.documents.text import parse_json
 
 _WHAT_TO_RETURN = "Return a list of problems (empty to pass), a string, a bool or a Verdict."
 
@@ -26,7 +29,18 @@ def required_arguments(function: Callable[..., Any]) -> int:
     return 1 + len(wanted)
 
 
+def _required_keywords(function: Callable[..., Any]) -> set[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return set()
+    return {p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty}
+
+
 class FunctionCheck(Check):
+    rerun = True
+    _has_schema = False
+
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise ValueError(f"A check is a sentence, a function or a built-in from redraft.checks, not {function!r}.")
@@ -34,15 +48,34 @@ class FunctionCheck(Check):
         self._function = function
         self._arguments = required_arguments(function)
         self._identity = function_identity(function)
-        if self._arguments not in (1, 2):
-            raise ValueError(f"The check {self.name} must take (draft) or (draft, task).")
+        self._keywords = _required_keywords(function)
+        if self._arguments not in (1, 2) or self._keywords - {"value", "row"}:
+            raise ValueError(
+                f"The check {self.name} must take (draft) or (draft, task). After a * it may also take value and row."
+            )
+
+    def beside(self, schemas: Sequence[Check]) -> Check:
+        """With a schema, `value` is the schema's. Without one, it is the draft as plain JSON."""
+        if "value" not in self._keywords:
+            return self
+        bound = copy.copy(self)
+        bound._has_schema = bool(schemas)
+        return bound
 
     def identity(self) -> tuple[Any, ...]:
         return self._identity
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
+        keywords = {name: getattr(context, name) for name in self._keywords}
+        if keywords.get("value", True) is None:
+            if self._has_schema and draft.strip() != "null":
+                return Verdict(error="The schema refused the draft, so it has no value.")  # The loop drops this.
+            try:
+                keywords["value"] = parse_json(draft)
+            except ValueError as error:
+                return not_json(error)
         try:
-            returned = await call(self._function, *(draft, context.task)[: self._arguments])
+            returned = await call(self._function, *(draft, context.task)[: self._arguments], **keywords)
         except AssertionError as error:
             return Verdict([str(error) or _failed_line(error)])
         return self._read(returned)
@@ -93,6 +126,26 @@ def score(function: Callable[..., Any], at_least: float = 1.0) -> Check:
     if not is_share(at_least):
         raise ValueError(f"at_least must be a number from 0 to 1, not {at_least!r}.")
     return Score(function, at_least)
+
+
+@builtin
+def custom(function: Callable[..., Any], requirement: str | None = None, name: str | None = None) -> Check:
+    """A function as a check, with a requirement that the worker is told before its first draft.
+
+    Args:
+        function: Takes `(draft)` or `(draft, task)`, and returns problems or a bool. It may also take the
+            keyword-only arguments `value`, the parsed draft, and `row`, its row of a batch.
+        requirement: A sentence for every request to the worker.
+        name: The check's name in results and reports. By default it is the function's.
+
+    Example:
+        checks.custom(lambda draft, *, value: value["total"] > 0, "The total is positive.", name="total")
+    """
+    if not all(text is None or (isinstance(text, str) and text.strip()) for text in (requirement, name)):
+        raise ValueError("A check's requirement and name must be text, and not empty.")
+    check = FunctionCheck(function)
+    check.name, check.requirement = name or check.name, requirement or ""
+    return check
 
 
 def _failed_line(error: AssertionError) -> str:

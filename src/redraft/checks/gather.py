@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from redraft.checks.data.grounded import Grounded
+from redraft.checks.data.schema import JsonCheck
 from redraft.checks.function import FunctionCheck
 from redraft.checks.judged.rubric import rubric
 from redraft.core.check import Check
@@ -19,7 +21,10 @@ def as_checks(given: CheckLike | Iterable[CheckLike]) -> tuple[Check, ...]:
 
 
 def expanded(checks: Iterable[Check], judge_named: bool) -> tuple[Check, ...]:
-    return tuple(part for check in checks for part in check.parts(judge_named))
+    """The checks as they run together: each one's parts, and those that depend on a schema told of it."""
+    parts = [part for check in checks for part in check.parts(judge_named)]
+    schemas = [part for part in parts if isinstance(part, JsonCheck)]
+    return tuple(part.beside(schemas) if isinstance(part, Grounded | FunctionCheck) else part for part in parts)
 
 
 def _as_check(given: Any) -> Check:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 _LONGEST_PASSAGE = 1_500
@@ -32,15 +32,15 @@ class Index:
                 ((row, name, _spaced(texts[name][start:end])) for row, (name, start, end) in enumerate(self._spans)),
             )
 
-    def search(self, question: str, among: Collection[str] | None = None) -> Iterator[Passage]:
-        """The best first. If no word matches, the sources' openings."""
+    def search(self, question: str, source: str | None = None) -> Iterator[Passage]:
+        """The best first, from one source or from all. If no word matches, the sources' openings."""
         terms = list(dict.fromkeys(re.findall(r"[^\W_]+", _spaced(question).lower())))
         if len(terms) > _MOST_TERMS:  # In a long task, the question is at one end.
             terms = terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]
         query = " OR ".join(f'"{term}"' for term in terms or [""])
         rows = self._database.execute("SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank", (query,)).fetchall()
-        spans = [self._spans[row] for (row,) in rows if among is None or self._spans[row][0] in among]
-        spans = spans or sorted((s for s in self._spans if among is None or s[0] in among), key=lambda span: span[1])
+        spans = [self._spans[row] for (row,) in rows if source in (None, self._spans[row][0])]
+        spans = spans or sorted((s for s in self._spans if source in (None, s[0])), key=lambda span: span[1])
         return (Passage(name, start, self._texts[name][start:end].strip()) for name, start, end in spans[:_MOST_FOUND])
 
 

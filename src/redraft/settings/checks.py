@@ -3,6 +3,7 @@
 import functools
 import importlib
 import itertools
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -30,7 +31,8 @@ class CheckFlags(ModelFlags):
     regex: Annotated[list[str] | None, _check(help="This pattern matches somewhere. Repeatable.")] = None
     min_words: Annotated[str | None, _check(help="At least this many words.")] = None
     max_words: Annotated[str | None, _check(help="At most this many words.")] = None
-    schema: Annotated[str | None, _check(help="The draft is JSON that fits this JSON Schema file.")] = None
+    schema: Annotated[str | None, _check(help="The draft is JSON that fits this schema file, or module:Type.")] = None
+    grounded: Annotated[bool | None, _check(help="Each value of a JSON draft is in the task or an attachment.")] = None
     sql: Annotated[str | None, _check(help="The draft is a query that runs on this SQLite file.")] = None
     asserts: Annotated[list[str] | None, _check(help="The draft is Python that passes these asserts. Repeatable.")] = (
         None
@@ -68,13 +70,15 @@ def _on_text(flags: CheckFlags) -> Iterator[Check]:
     if flags.min_words is not None or flags.max_words is not None:
         yield checks.words(flags.min_words, flags.max_words)
     one_each: list[tuple[Callable[[str], Check], str | None]] = [
-        (checks.schema, flags.schema),
+        (_schema, flags.schema),
         (functools.partial(checks.sql, **_given(timeout=flags.check_timeout)), flags.sql),
-        (checks.citations, flags.cite),
+        (functools.partial(checks.citations, **_given(encoding=flags.encoding)), flags.cite),
         (checks.answer, flags.answer),
         (functools.partial(_reference, **_given(encoding=flags.encoding)), flags.reference),
     ]
     yield from (make(value) for make, value in one_each if value is not None)
+    if flags.grounded:
+        yield checks.grounded()
 
 
 def _on_code(flags: CheckFlags) -> Iterator[Check]:
@@ -93,13 +97,18 @@ def _given(**arguments: object) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None}
 
 
+def _schema(source: str) -> Check:
+    names_a_type = re.fullmatch(r"[^{}]+:[^\W\d]\w*", source) and not Path(source).exists()
+    return checks.schema(_imported(source, "--schema") if names_a_type else source)
+
+
 @builtin
 def _reference(path: str, encoding: str | None = None) -> Check:
     """A built-in of its own, so that a batch can fill the path."""
     return checks.reference(read_text(path, encoding))
 
 
-def _imported(reference: str) -> Any:
+def _imported(reference: str, flag: str = "--check") -> Any:
     module, _, name = reference.rpartition(":")
     if not (module and name):
         raise ValueError(f"--check takes module:function, such as my_checks:has_total, not {reference!r}.")
@@ -111,4 +120,4 @@ def _imported(reference: str) -> Any:
     try:
         return getattr(importlib.import_module(module), name)
     except (Exception, SystemExit) as error:  # Importing runs the user's code, which can fail in any way.
-        raise ValueError(f"Cannot load --check {reference} from {folder}. {describe(error)}") from None
+        raise ValueError(f"Cannot load {flag} {reference} from {folder}. {describe(error)}") from None

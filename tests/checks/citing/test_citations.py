@@ -1,12 +1,14 @@
 import asyncio
 import json
 import pickle
+import shutil
 
 import pytest
 
 import redraft
 from redraft.checks.citing import sources as citations_sources
 from redraft.checks.citing.check import citations
+from tests.documents import SAMPLES
 
 
 @pytest.fixture
@@ -114,3 +116,96 @@ def test_a_judge_holds_claims_against_their_sources(folder, on_the_loop):
     check = citations(folder, judge=None if on_the_loop else judge)
     result = redraft.Loop(lambda _: next(drafts), [check], judge=judge if on_the_loop else None).run("Write")
     assert (result.passed, result.output, len(result.attempts)) == (True, "Kelp is fast [kelp].", 2)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("资料说“%s”[kelp]。", '资料说"%s"[kelp]。', "资料说‘%s’的[kelp]。", "『%s』[kelp]", "Es heißt »%s« [kelp]."),
+        *('_"%s"_ [kelp]', "_'%s'_ [kelp]", "'*%s*' [kelp]", "Det står ”%s” [kelp].", '“Kelp "%s" cm” [kelp].'),
+    ],
+)
+def test_a_quotation_is_checked_whatever_marks_it(folder, form):
+    assert problems(folder, form % "grows 45") == ""
+    assert "is not in [kelp]" in problems(folder, form % "grows 90")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "true", "false"),
+    [
+        ("a.txt", "It opened[4] in May.[5, 6] It [never] shut.", "It opened in May. It", "It shut"),
+        ("a.txt", "It opened[4] in May[citation needed] again", "opened[4] in May again", "opened in June"),
+        ("a.txt", "It opened in 1907¹² with 10⁶ cells", "in 1907 with 10⁶ cells", "with 10 cells"),
+        ("a.txt", "A well-known—and old—oﬃce, re-\nbuilt", "well known - and old-office, rebuilt", "known and old of"),
+        ("a.txt", "It fell to −5 by night", "fell to –5", "fell to 5"),
+        ("a.txt", "海带每天生长四十五厘米。", "每天生长", "每年生长"),
+        (
+            "a.md",
+            "See [the *fee* list](http://x.org/a_b) &amp; pay[^1] **re**ally",
+            "the fee list & pay really",
+            "fee pay",
+        ),
+        ("a.md", "Run `git <name>` with [care](b.md) now", "git <name> with [care](b.md) now", "git now"),
+        (
+            "a.html",
+            "<p>It is <b>un</b>safe&nbsp;to <a href=x>sail</a><script>var y</script>",
+            "is unsafe to sail",
+            "var y",
+        ),
+        ("a.html", "<ul><li>Tea<li>Cake</ul><p hidden>Beer</p><table><td>1<td>2</table>", "Tea, cake, 1 2", "Beer"),
+    ],
+)
+def test_a_quotation_matches_the_text_as_a_person_reads_it(tmp_path, name, source, true, false):
+    (tmp_path / name).write_text(source, encoding="utf-8")
+    assert problems(tmp_path, f"“{true}” [a].") == ""
+    assert "is not in [a]" in problems(tmp_path, f"“{false}” [a].")
+
+
+@pytest.mark.parametrize("name", ["libreoffice.pdf", "chromium.pdf", "libreoffice.docx", "pandoc.docx", "pandoc.html"])
+def test_quotations_run_past_hyphens_footnotes_columns_and_pages(tmp_path, name):
+    shutil.copy(SAMPLES / name, tmp_path / f"a{(SAMPLES / name).suffix}")
+    true = [
+        "The efficient staff of the harbour office filed fifty official traffic reports in 1907 and never misplaced",
+        "Their internationally acknowledged responsibilities encompassed uncharacteristically comprehensive "
+        "meteorological documentation, notwithstanding extraordinarily disadvantageous circumstances.",
+        "The well-known lighthouse stands on a granite shelf of 40 m² beyond the breakwater",
+        "Solveig, North quay, 250.00",
+        "a collier went aground within sight of the customs house and lay there through a whole winter while the",
+        "The ledger for that year survives",
+    ]
+    false = ["traffic reports in 19071", "misplaced an affidavit. The well-known", "Solveig, Inner basin"]
+    found = problems(tmp_path, "\n\n".join(f"“{quotation}” [a]" for quotation in true + false))
+    assert [line.split('"')[1] for line in found.splitlines()] == false
+
+
+def test_a_scan_is_refused_as_a_source(folder):
+    shutil.copy(SAMPLES / "scan.pdf", folder)
+    with pytest.raises(ValueError, match="scan.pdf has no text"):
+        citations(folder)
+
+
+def test_each_problem_has_its_line(folder):
+    draft = '# Title\n```\nx\n```\nHands\n[whales].\n\nIt says:\n\n\n- so\n- "no" [kelp]\n\n## More\nKelp is fast.'
+    assert redraft.evaluate(draft, [citations(folder)]).verdicts[0].lines == (6, 12, 15)
+
+
+def test_of_long_sources_the_worker_and_the_judge_get_only_passages(folder):
+    for number in range(30):
+        filler = f"Report {number} is about how much the tide rose in a day.\n\n" * 150
+        (folder / f"tides{number}.md").write_text(filler + f"Buoy {number} is painted green.\n\n" * (number == 7))
+    (folder / "海.txt").write_text("海带每天生长四十五厘米。", encoding="utf-8")
+    asked, judged = [], []
+
+    def worker(prompt):
+        return asked.append(prompt) or 'It is "painted green" [tides7].'
+
+    def judge(prompt):
+        return judged.append(prompt) or '{"problems": [], "pass": true}'
+
+    loop = redraft.Loop(worker, [pickle.loads(pickle.dumps(citations(folder)))], judge=judge)
+    result = loop.run('What "paint" is on the buoys NEAR(the tide)? 海带生长多快')
+    assert result.passed
+    assert "only the passages" in result.warnings[0]
+    assert "Buoy 7 is painted green" in asked[0] and "四十五厘米" in asked[0] and 30_000 < len(asked[0]) < 41_000
+    assert "Buoy 7 is painted green" in judged[0] and "[tides8]" not in judged[0] and len(judged[0]) < 11_500
+    assert loop.run("???").passed and "[kelp]" in asked[1]

@@ -1,4 +1,7 @@
+import dataclasses
 import json
+import pickle
+from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field
@@ -74,8 +77,80 @@ def test_schema_file_is_read_however_it_was_saved(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    "source", [{"type": "strnig"}, {"type": "object", "properties": 3}, [], "missing.json", '{"type": ', dict]
+    "source", [{"type": "strnig"}, {"type": "object", "properties": 3}, [], "missing.json", '{"type": ', 7, None]
 )
 def test_wrong_schema_is_refused(source):
     with pytest.raises(ValueError):
         checks.schema(source)
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        {"name": "order", "strict": True, "schema": ORDER},
+        {"type": "json_schema", "json_schema": {"name": "order", "schema": ORDER}},
+        {"type": "function", "function": {"name": "order", "description": "An order", "parameters": ORDER}},
+        {"name": "order", "input_schema": ORDER},
+    ],
+)
+def test_a_schema_in_a_providers_wrapper_is_enforced(wrapped):
+    assert [evaluate(draft, [checks.schema(wrapped)]).passed for draft in ("{}", '{"colour": "red"}')] == [False, True]
+
+
+@pytest.mark.parametrize("source", [{"town": "string"}, {"title": "Order", "components": {"schemas": {"A": ORDER}}}])
+def test_an_object_that_would_let_any_json_pass_is_refused(source):
+    with pytest.raises(ValueError, match="is not a keyword"):
+        checks.schema(source)
+
+
+@pytest.mark.parametrize(
+    ("rules", "good", "bad"),
+    [
+        ({"$schema": "https://json-schema.org/draft-07/schema#", "dependencies": {"a": ["b"]}}, {}, {"a": 1}),
+        ({"$schema": "https://json-schema.org/draft-04/schema", "minimum": 1, "exclusiveMinimum": True}, 2, 1),
+        ({"$schema": "https://example.org/own", "type": "string"}, "a", 1),
+        ({"multipleOf": 0.01}, 8.03, 8.035),
+        ({"pattern": r"^(?<row>\d+)\p{Letter}$"}, "12ø", "12"),
+        ({"pattern": r"^(\w+\s?)*$"}, "Report", "Quarterly report on international customer satisfaction!"),
+        ({"type": "string"}, "😀", "\ud83d"),
+    ],
+)
+def test_rules_mean_what_the_standard_says(rules, good, bad):
+    assert evaluate(json.dumps(good), [checks.schema(rules)]).passed
+    assert evaluate(json.dumps(bad), [checks.schema(rules)]).problems
+
+
+def test_a_number_too_large_to_hold_is_a_problem():
+    assert "1e999 is too large" in evaluate('{"a": 1e999}', [checks.schema(True)]).problems[0]
+
+
+@dataclasses.dataclass
+class Point:
+    x: int
+
+
+@pytest.mark.parametrize(
+    ("kind", "draft", "value"),
+    [
+        (list[Point], '[{"x": 1}]', [Point(1)]),
+        (dict, '{"a": 1}', {"a": 1}),
+        (Literal["yes", "no"] | None, '"yes"', "yes"),
+        (Annotated[int, Field(gt=0)], "3", 3),
+    ],
+)
+def test_any_type_is_a_schema(kind, draft, value):
+    check = pickle.loads(pickle.dumps(checks.schema(kind)))
+    result = Loop(ScriptedModel("[-1]", draft), [check]).run("Write")
+    assert (len(result.attempts), result.value) == (2, value)
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "lines"),
+    [
+        (ORDER, '{\n"x": {"a\\"": ["}", {}]},\n"sizes": [1,\n"L"],\n"colour": 5}', {4, 5}),
+        (Order, '{"name": "a", "lines": [\n{"count": 1},\n{\n}]}', {3}),
+        (ORDER, '{\n"colour":\n}', {3}),
+    ],
+)
+def test_each_problem_has_its_line(source, draft, lines):
+    assert set(evaluate(draft, [checks.schema(source)]).verdicts[0].lines) == lines

@@ -1,5 +1,6 @@
 """Checks a draft's citations and quotations against a folder of sources."""
 
+import copy
 import os
 import re
 from collections.abc import Iterator
@@ -7,47 +8,51 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from redraft.checks.citing import reading
+from redraft.checks.citing.library import MAX_WHOLE, Library, shown
 from redraft.checks.citing.sources import Source, read_sources
 from redraft.checks.judged.rubric import rubric
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
-from redraft.core.prompts.rendering import block
+from redraft.core.identity import digest
+from redraft.core.records.input import RunInput
 from redraft.core.records.verdict import Verdict
 from redraft.core.threads import in_thread
+from redraft.documents.passages import Passage
 
 _SUPPORTED = "Each claim that carries a citation is supported by the source that it cites"
 _NO_CITATION = re.compile(r"sic|[ x]|\W*|emphasis \w+", re.I)
 _LOCATOR = re.compile(r"(?:pp?|para|ch|sec)\b.*|(?:page|section|chapter|line|paragraph)s? .*|§.*", re.I)
-_SENTENCE_END = re.compile(r"[.!?]\s+(?!\[)")
+_SENTENCE_END = re.compile(r"(?:[.!?]\s+|[。！？])(?!\[)")
 _MOST_PROBLEMS = 10
 _MOST_IDS_NAMED = 20
 
 
 @builtin
-def citations(folder: str | os.PathLike[str], judge: Any = None) -> Check:
+def citations(folder: str | os.PathLike[str], judge: Any = None, *, encoding: str | None = None) -> Check:
     """Every paragraph cites a file in `folder`, and every quotation is in the file that it cites.
 
     Args:
-        folder: Holds the sources. Each is cited by its file's name, as in `[refunds]`.
+        folder: Holds text, Markdown, HTML, Word or PDF files. Each is cited by its name, as in `[refunds]`.
+            Past 200,000 characters in all, the worker gets the passages that best match the task.
         judge: A model that also checks that each cited claim is supported by its source.
             A judge that the loop names does so too.
+        encoding: The encoding of any files that are not Unicode.
 
     Example:
         checks.citations("policies/")
     """
     if not isinstance(folder, str | os.PathLike) or not str(folder).strip():
         raise ValueError("citations needs the path of a folder of sources.")
-    return _Citations(read_sources(Path(folder)), judge)
+    return _Citations(read_sources(Path(folder), encoding), judge)
 
 
 class _Citations(Check):
     name = "citations"
 
     def __init__(self, sources: tuple[Source, ...], judge: Any) -> None:
-        self._files = tuple((source.path, source.text) for source in sources)
         self._judge_given = judge is not None
         self._support = rubric(_SUPPORTED, judge=judge)
-        self._texts = {source.id: reading.searchable(source.text) for source in sources}
+        self._sources = {source.id: source for source in sources}
         # A model may cite a source by its file name, and that is as clear as its id.
         self._ids = {
             name.casefold(): source.id
@@ -55,47 +60,85 @@ class _Citations(Check):
             for name in (source.path, PurePosixPath(source.path).name)
             if name == source.path or PurePosixPath(name).stem == source.id
         } | {source.id.casefold(): source.id for source in sources}
-        self.sources = "\n\n".join(block("source", f"[{source.id}]\n{source.text.strip()}") for source in sources)
-        self.requirement = (
-            "Use the sources. In every paragraph, cite each source that you rely on by its id in square "
-            f"brackets, like [{sources[0].id}]. Put only a source's exact words in quotation marks, "
-            "and cite it right after them."
-        )
+        self._identity: tuple[Any, ...] = tuple((source.path, source.text) for source in sources)
+        self._library = None
+        if sum(len(source.text) for source in sources) <= MAX_WHOLE:
+            self._show([Passage(source.id, 0, source.text.strip()) for source in sources])
+        else:  # An identity is hashed for every verdict, so a long one is hashed here, once.
+            self._identity = (digest(*map(digest, self._identity)),)
+            self._library = Library(self._identity[0], {source.id: source.text for source in sources})
+            self._show([])
 
     def identity(self) -> tuple[Any, ...]:
-        return self._files
+        return self._identity
 
     def parts(self, judge_named: bool) -> tuple[Check, ...]:
         return (self, self._support) if judge_named or self._judge_given else (self,)
+
+    def for_input(self, given: RunInput) -> Check:
+        if self._library is None:
+            return self
+        # A follow-up question leans on the one before it, and a task such as "add citations" on the draft.
+        asked = [message.content for message in given.history if message.role == "user"]
+        passages = self._library.for_question("\n".join([given.task, *asked[-1:], given.draft or ""]))
+        check = copy.copy(self)
+        check._show(passages)
+        check.notes = (
+            f"The sources are over {MAX_WHOLE:,} characters, so the worker was sent only the passages that best "
+            "match the task.",
+        )
+        return check
+
+    def evidence(self, draft: str) -> str | None:
+        if self._library is None:
+            return None
+        claims = ((text, name) for text, _ in reading.paragraphs(draft) for _, name in self._citations(text))
+        return shown(self._library.for_claims(claim for claim in dict.fromkeys(claims) if claim[1] in self._sources))
+
+    def _show(self, passages: list[Passage]) -> None:
+        self._shown = list(dict.fromkeys(passage.source for passage in passages))
+        self.sources = shown(passages)
+        self.requirement = (
+            "Use the sources. In every paragraph, cite each source that you rely on by its id in square "
+            f"brackets, like [{next(iter(self._shown or self._sources))}]. Put only a source's exact words in "
+            "quotation marks, and cite it right after them."
+        )
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         return await in_thread(self._check, draft)
 
     def _check(self, draft: str) -> Verdict:
         paragraphs = reading.paragraphs(draft)
-        body = [text for text in paragraphs if not reading.is_source_list(text)]
-        findings = [list(self._problems(paragraph)) for paragraph in paragraphs]
-        problems = list(dict.fromkeys(problem for found in findings for problem in found))
-        if not any(self._citations(paragraph) for paragraph in body):
-            return Verdict([f"The draft cites no source. {self._choices()}", *problems[:_MOST_PROBLEMS]], 0)
-        if (rest := len(problems) - _MOST_PROBLEMS) > 0:
-            problems[_MOST_PROBLEMS:] = [f"There are {rest} more problems with citations."]
-        return Verdict(problems, findings.count([]) / len(findings))
+        lines: dict[str, int | None] = {}
+        sound = 0
+        if not (cites := any(self._citations(text) for text, _ in paragraphs if not reading.is_source_list(text))):
+            lines[f"The draft cites no source. {self._choices()}"] = None
+        for text, line in paragraphs:
+            found = list(self._problems(text))
+            sound += not found
+            for position, problem in found:
+                lines.setdefault(problem, line + text.count("\n", 0, position))
+        if (rest := len(lines) - _MOST_PROBLEMS) > 0:
+            lines = dict(list(lines.items())[:_MOST_PROBLEMS]) | {
+                f"There are {rest} more problems with citations.": None
+            }
+        return Verdict(list(lines), sound / len(paragraphs) if cites else 0, lines=list(lines.values()))
 
-    def _problems(self, paragraph: str) -> Iterator[str]:
+    def _problems(self, paragraph: str) -> Iterator[tuple[int, str]]:
+        """Each with its position."""
         cited = self._citations(paragraph)
         if not cited and reading.needs_citation(paragraph):
-            yield f'This paragraph cites no source: "{_short(paragraph)}"'
-        for _, name in cited:
-            if name not in self._texts:
-                yield f"[{name}] is not a source. {self._choices()}"
-        real = [(position, name) for position, name in cited if name in self._texts]
+            yield 0, f'This paragraph cites no source: "{_short(paragraph)}"'
+        for position, name in cited:
+            if name not in self._sources:
+                yield position, f"[{name}] is not a source. {self._choices()}"
+        real = [(position, name) for position, name in cited if name in self._sources]
         for quotation, start, end in reading.quotations(paragraph):
             names = _cited_for(paragraph, start, end, real)
-            if names and not any(reading.appears(quotation, self._texts[name]) for name in names):
-                home = next((name for name, text in self._texts.items() if reading.appears(quotation, text)), None)
+            if names and not any(self._sources[name].holds(quotation) for name in names):
+                home = next((name for name in self._shown if self._sources[name].holds(quotation)), None)
                 advice = f"It is in [{home}]." if home else "Copy the exact words, or drop the quotation marks."
-                yield f'The quotation "{_short(quotation)}" is not in [{", ".join(names)}]. {advice}'
+                yield start, f'The quotation "{_short(quotation)}" is not in [{", ".join(names)}]. {advice}'
 
     def _citations(self, paragraph: str) -> list[tuple[int, str]]:
         """Each cited name, real or not, with its position."""
@@ -114,8 +157,8 @@ class _Citations(Check):
         return found
 
     def _choices(self) -> str:
-        named = ", ".join(f"[{name}]" for name in list(self._texts)[:_MOST_IDS_NAMED])
-        return f"Cite one of: {named}{', ...' if len(self._texts) > _MOST_IDS_NAMED else '.'}"
+        named = ", ".join(f"[{name}]" for name in list(self._shown or self._sources)[:_MOST_IDS_NAMED])
+        return f"Cite one of: {named}{', ...' if len(self._sources) > _MOST_IDS_NAMED else '.'}"
 
 
 def _cited_for(paragraph: str, start: int, end: int, cited: list[tuple[int, str]]) -> list[str]:

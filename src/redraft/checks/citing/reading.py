@@ -1,50 +1,59 @@
-"""Finds the paragraphs, citations and quotations in a draft, and a quotation in a source."""
+"""Finds the paragraphs, citations and quotations in a draft."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from typing import NamedTuple
+
+from redraft.checks.normal_form import UNSPACED
 
 BRACKETS = re.compile(r"\[\^?([^\[\]\n]{1,300})\](\([^()\s]*\))?")
+_IN_A_WORD = rf"[^\W_{UNSPACED}]"
+_PAIRS = ("“”", "„“”", "””", "«»", "»«", "‹›", "「」", "『』", "〝〞〟", "＂＂")
+"""An opening mark, and those that may close it."""
 # A straight quote after a digit is inches, and a single one inside a word an apostrophe.
 QUOTATION = re.compile(
-    r'(?<!\w)["“]([^"“”]+)["”]|„([^„“”]+)[“”]|«([^«»]+)»|「([^「」]+)」'
-    r"|(?<![\w'’])['‘](?=[^\W\d])((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
+    "".join(f"{marks[0]}([^{marks}]+)[{marks[1:]}]|" for marks in _PAIRS) + r'(?<!\d)["“„]([^"“”]+)["”]'
+    rf"|(?<!{_IN_A_WORD})(?<!['’])(?:[‘‚]|'(?=[*_]*[^\W\d]))"
+    rf"((?:[^'‘’]|(?<={_IN_A_WORD})['’](?={_IN_A_WORD}))+)['‘’](?!{_IN_A_WORD})"
 )
 _CODE_BLOCK = re.compile(r"^ *(```+|~~~+)[^\n`]*\n.*?^ *\1 *$", re.M | re.S)
 _HEADING = re.compile(r"^ *#{1,6} .*$|^.{1,100}\n *(?:={3,}|-{3,}) *$|^ *\*\*[^*\n]{1,100}(?<![.!])\*\*:? *$", re.M)
 _SOURCE_LIST = re.compile(r"\W*(?:sources?|references|bibliography|works cited)\W*$", re.I | re.M)
-_GAP = re.compile(r"\[[^\]]*\]|…|\. ?\. ?\.")
 _LONGEST_TITLE = 8
 
 
-def paragraphs(draft: str) -> list[str]:
+class Paragraph(NamedTuple):
+    text: str
+    line: int
+
+
+def paragraphs(draft: str) -> list[Paragraph]:
     """A lead-in joins the list or quotation that it leads to, and a lone citation the text above it."""
-    text = re.sub(
-        r"`[^`\n]*`",
-        lambda code: re.sub(r"[][\"']", " ", code[0]),
-        _CODE_BLOCK.sub("", draft.replace("\r\n", "\n")),
-    )
-    found: list[str] = []
-    for block in re.split(r"\n\s*\n", _HEADING.sub("\n", text)):
-        if not re.search(r"\w", block):
-            continue
-        only_cites = not re.search(r"\w", BRACKETS.sub("", block))
-        if found and (only_cites or found[-1].endswith(":")):
-            found[-1] += "\n" + block.strip()
-        else:
-            found.append(block.strip())
+    text = _CODE_BLOCK.sub(_blank_lines, draft.replace("\r\n", "\n"))
+    text = re.sub(r"`[^`\n]*`", lambda code: re.sub(r"[][\"']", " ", code[0]), text)
+    found: list[Paragraph] = []
+    line = 1
+    for block in re.split(r"(\n\s*\n)", _HEADING.sub(_blank_lines, text)):
+        if re.search(r"\w", block):
+            first = line + block.startswith("\n")
+            if found and (_only_cites(block) or found[-1].text.endswith(":")):
+                above, start = found.pop()
+                found.append(Paragraph(above + "\n" * (first - start - above.count("\n")) + block.strip(), start))
+            else:
+                found.append(Paragraph(block.strip(), first))
+        line += block.count("\n")
     return found
 
 
 def needs_citation(paragraph: str) -> bool:
     """False for a title, a greeting or a sign-off: a few words that make no sentence."""
     short = len(paragraph.split()) <= _LONGEST_TITLE and len(paragraph) < 80
-    states = re.search(r"[.!。](?:\W|$)|^ *[-*>|] |\d ?%", paragraph, re.M) or QUOTATION.search(paragraph)
+    states = re.search(r"[.!](?:\W|$)|[。！]|^ *[-*>|] |\d ?%", paragraph, re.M) or QUOTATION.search(paragraph)
     return not (short and not states)
 
 
 def is_source_list(paragraph: str) -> bool:
-    return bool(_SOURCE_LIST.match(paragraph)) or not re.search(r"\w", BRACKETS.sub("", paragraph))
+    return bool(_SOURCE_LIST.match(paragraph)) or _only_cites(paragraph)
 
 
 def quotations(paragraph: str) -> Iterator[tuple[str, int, int]]:
@@ -52,26 +61,15 @@ def quotations(paragraph: str) -> Iterator[tuple[str, int, int]]:
     for match in QUOTATION.finditer(paragraph):
         yield next(filter(None, match.groups())), match.start(), match.end()
     for match in re.finditer(r"(?:^ *>.*\n?)+", paragraph, re.M):
-        if not QUOTATION.match(match[0].lstrip("> ")):
+        if not QUOTATION.match(match[0].lstrip("> *_")):
             quoted = re.sub(r"^ *> *(?:[—–]|--).*", "", match[0], flags=re.M)
             cited = re.search(r"(?:\s*\[[^\]]*\])*\W*$", quoted)
             yield quoted, match.start(), match.start() + (cited.start() if cited else len(quoted))
 
 
-def searchable(text: str) -> str:
-    """Only the words, so that line wraps, case, emphasis and the style of quotes make no difference."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\u00ad", "")
-    text = re.sub(r"(?<=[^\W\d])[-‐]\s*(?=[^\W\d])", "", text).replace("−", "-")
-    words = re.findall(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)*|[%$€£\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+", text)
-    return f" {' '.join(words)} "
+def _only_cites(text: str) -> bool:
+    return not re.search(r"\w", BRACKETS.sub("", text))
 
 
-def appears(quotation: str, source: str) -> bool:
-    """`source` is searchable text. The pieces around an ellipsis or [an edit] must come in order."""
-    position = 0
-    for piece in _GAP.split(re.sub(r"\[(\w)\](?=\w)", r"\1", quotation)):
-        if (words := searchable(piece)).strip():
-            if (position := source.find(words, position)) < 0:
-                return False
-            position += len(words) - 1
-    return True
+def _blank_lines(removed: re.Match[str]) -> str:
+    return "\n" * removed[0].count("\n")

@@ -1,16 +1,18 @@
 """Reads a folder of sources and gives each an id."""
 
+import functools
 import os
 import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from redraft.documents.text import read_text
+from redraft.checks.citing.matching import appears, searchable
+from redraft.documents.formats import read_file, text_of
+from redraft.documents.markup import markdown_text
 
-MAX_SOURCES = 1_000
-MAX_CHARACTERS = 2_000_000
-_DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".ppt", ".pptx", ".xls", ".xlsx"}
+MAX_SOURCES = 20_000
+MAX_CHARACTERS = 100_000_000
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
 
 
@@ -19,30 +21,43 @@ class Source:
     id: str
     path: str
     text: str
+    is_markdown: bool
+
+    def holds(self, quotation: str) -> bool:
+        """Markdown may be quoted as it is written, or as it is shown."""
+        return appears(quotation, self._written) or (self.is_markdown and appears(quotation, self._shown))
+
+    @functools.cached_property
+    def _written(self) -> str:
+        return searchable(self.text)
+
+    @functools.cached_property
+    def _shown(self) -> str:
+        return searchable(markdown_text(self.text))
 
 
-def read_sources(folder: Path) -> tuple[Source, ...]:
+def read_sources(folder: Path, encoding: str | None = None) -> tuple[Source, ...]:
     if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder. Name a folder that holds the sources as text files.")
-    texts: dict[Path, str] = {}
+        raise ValueError(f"{folder} is not a folder. Name a folder that holds the sources.")
+    texts: dict[Path, tuple[str, bool]] = {}
     characters = 0
     for path in _files(folder):
-        if (text := _read(path)).strip():
-            texts[path.relative_to(folder)] = text
+        text, is_markdown = _read(path, encoding)
+        if text.strip():
+            texts[path.relative_to(folder)] = text, is_markdown
         if (characters := characters + len(text)) > MAX_CHARACTERS:
             raise ValueError(
-                f"The sources in {folder} are over the limit of {MAX_CHARACTERS:,} characters. "
-                "Every request holds them all, so keep only those that the task needs."
+                f"The sources in {folder} are over the limit of {MAX_CHARACTERS:,} characters. Name a smaller folder."
             )
     if not texts:
-        raise ValueError(f"{folder} holds no sources. Put a text file in it for each.")
+        raise ValueError(f"{folder} holds no sources. Put a file in it for each.")
     stems = Counter(_citable(path.stem).casefold() for path in texts)
     sources: dict[str, Source] = {}
-    for path, text in texts.items():
+    for path, (text, is_markdown) in texts.items():
         name = _citable(path.stem if stems[_citable(path.stem).casefold()] == 1 else path.as_posix())
         if twin := sources.get(name.casefold()):
             raise ValueError(f"{twin.path} and {path} in {folder} would both be cited as [{name}]. Rename one.")
-        sources[name.casefold()] = Source(name, path.as_posix(), text)
+        sources[name.casefold()] = Source(name, path.as_posix(), text, is_markdown)
     return tuple(sources.values())
 
 
@@ -63,11 +78,15 @@ def _is_visible(name: str) -> bool:
     return not name.startswith((".", "~$")) and name.casefold() not in _SYSTEM_FILES
 
 
-def _read(path: Path) -> str:
-    advice = "Save it as plain text or Markdown, or move it out of the folder."
-    if path.suffix.lower() in _DOCUMENTS or not path.is_file():
-        raise ValueError(f"The source {path} is not a text file. {advice}")
-    return read_text(path)
+def _read(path: Path, encoding: str | None) -> tuple[str, bool]:
+    """Its text, and whether that is Markdown."""
+    if not path.is_file():
+        raise ValueError(f"The source {path} is not a file. Move it out of the folder.")
+    data, kind = read_file(path)
+    text = text_of(data, kind, str(path), encoding)
+    if kind == "pdf" and not text.strip():
+        raise ValueError(f"The source {path} has no text to quote. Run OCR on it, or move it out of the folder.")
+    return text, kind == "markdown"
 
 
 def _citable(name: str) -> str:

@@ -1,12 +1,14 @@
-"""The draft is JSON that fits a JSON Schema or a Pydantic class."""
+"""The draft is JSON that fits a JSON Schema or a Python type."""
 
 import functools
 import json
 import os
+import re
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from redraft.checks.data.places import Place, not_json, path_of, verdict_on
 from redraft.checks.data.strict import strict_form
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
@@ -15,29 +17,37 @@ from redraft.core.records.verdict import Verdict
 from redraft.documents.text import check_nesting, parse_json, read_json
 from redraft.forms.json import JsonForm
 
+_WRAPPERS = ("schema", "json_schema", "response_format", "format", "function", "parameters", "input_schema")
+"""The keys under which providers' requests hold a schema."""
+_RULE = re.compile(
+    r"type|enum|const|required|pattern|multipleOf|(all|any|one)Of|not|if|then|else|contains|propertyNames|depend\w+|"
+    r"\$(ref|dynamicRef|recursiveRef)|(min|max|exclusive)([A-Z]\w+|imum)|items|properties|[a-z]+(Items|Properties)"
+)
+_NOTE = re.compile(r"\$\w+|title|description|default|examples|format|deprecated|(read|write)Only|content[A-Z]\w+")
+
 
 class JsonCheck(Check):
     name = "schema"
+    gate = True
 
     def __init__(self, json_schema: Any) -> None:
-        stated = json.dumps(json_schema, ensure_ascii=False, separators=(",", ":"))
-        self.requirement = f"Reply with JSON only, valid against this JSON Schema: {stated}"
-        self.form = JsonForm(strict_form(json_schema))
-        self._stated = stated
+        self.stated = json.dumps(json_schema, ensure_ascii=False, separators=(",", ":"))
+        self.requirement = f"Reply with JSON only, valid against this JSON Schema: {self.stated}"
+        self.form = JsonForm(strict_form(json_schema), stated=json.loads(self.stated))
 
     @abstractmethod
-    def errors(self, draft: str, data: Any) -> list[str]: ...
+    def faults(self, draft: str, data: Any) -> list[tuple[Place, str]]: ...
 
     def identity(self) -> tuple[Any, ...]:
-        return (self._stated,)
+        return (self.stated,)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         try:
             data = parse_json(draft)
+            json.dumps(data, ensure_ascii=False).encode()  # Half of a surrogate pair is no text.
         except ValueError as error:
-            return Verdict([f"The reply is not valid JSON: {error}."], 0)
-        problems = self.errors(draft, data)
-        return Verdict(problems, 1 / (1 + len(problems)))
+            return not_json(error)
+        return verdict_on(draft, self.faults(draft, data))
 
 
 class JsonSchema(JsonCheck):
@@ -46,61 +56,72 @@ class JsonSchema(JsonCheck):
 
         try:
             check_nesting(json_schema)
-            super().__init__(json_schema)
-            _validator(self._stated)
+            super().__init__(_unwrapped(json_schema))
+            validator_of(self.stated)
         except ValidationError as error:
             # A $ref that leads nowhere is reported as a check error, when a draft is checked.
             if error.kind.name != "$ref":
-                raise ValueError(f"The schema is wrong at {_explain(error)}.") from None
+                raise ValueError(f"The schema is wrong at {path_of(error.instance_path)}: {_explain(error)}.") from None
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The schema is not a JSON Schema: {error}.") from None
 
-    def errors(self, draft: str, data: Any) -> list[str]:
+    def faults(self, draft: str, data: Any) -> list[tuple[Place, str]]:
         from jsonschema_rs import ValidationError
 
         try:
-            return [_explain(error) for error in _validator(self._stated).iter_errors(data)]
+            validator = validator_of(self.stated)
         except ValidationError as error:
             raise ValueError(f"A $ref is not in the schema, and none is fetched: {error.message}.") from None
+        return [(tuple(error.instance_path), _explain(error)) for error in validator.iter_errors(data)]
 
     def value(self, draft: str) -> Any:
         return json.loads(draft)
 
 
-class PydanticSchema(JsonCheck):
-    def __init__(self, model: Any) -> None:
-        super().__init__(model.model_json_schema())
-        self._model = model
+class TypeSchema(JsonCheck):
+    rerun = True  # A type's validators are the user's own code.
 
-    def errors(self, draft: str, data: Any) -> list[str]:
+    def __init__(self, kind: Any) -> None:
+        from pydantic import PydanticUserError, TypeAdapter
+
+        try:
+            self._adapter = TypeAdapter(kind)
+            super().__init__(self._adapter.json_schema())
+        except (PydanticUserError, TypeError, NameError) as error:
+            why = str(error).partition("\n")[0]
+            raise ValueError(f"A schema is a JSON object, a path or a type that Pydantic takes. {why:.300}") from None
+
+    def faults(self, draft: str, data: Any) -> list[tuple[Place, str]]:
         from pydantic import ValidationError
 
         try:
             self.value(draft)
         except ValidationError as invalid:
             return [
-                f"{_path(error['loc'])}: {error['msg']}"
-                + ("" if error["type"] == "missing" else f" (got {shorten(repr(error['input']), 200)})")
+                (
+                    error["loc"],
+                    error["msg"]
+                    + ("" if error["type"] == "missing" else f" (got {shorten(repr(error['input']), 200)})"),
+                )
                 for error in invalid.errors()
             ]
         return []
 
     def value(self, draft: str) -> Any:
-        return self._model.model_validate_json(draft)
+        return self._adapter.validate_json(draft)
 
 
 @builtin
-def schema(source: Mapping[str, Any] | bool | str | os.PathLike[str] | type) -> Check:
+def schema(source: Any) -> Check:
     """The draft is JSON that fits a schema. Each problem names its path, and `result.value` is the parsed draft.
 
     Args:
-        source: A JSON Schema, the path of one, or a Pydantic class.
+        source: A JSON Schema, the path of one, or any type that Pydantic's `TypeAdapter` takes, such as a
+            model, a dataclass, a `TypedDict` or `list[int]`.
 
     Example:
         checks.schema({"type": "object", "required": ["town"]})
     """
-    if hasattr(source, "model_validate_json"):
-        return PydanticSchema(source)
     if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):  # noqa: PTH110
         try:
             source = parse_json(source)
@@ -108,25 +129,39 @@ def schema(source: Mapping[str, Any] | bool | str | os.PathLike[str] | type) -> 
             raise ValueError(f"The schema is neither a file nor valid JSON: {error}.") from None
     elif isinstance(source, str | os.PathLike):
         source = read_json(source)
-    if not isinstance(source, Mapping | bool):
-        raise ValueError(f"A schema is a JSON object, true, false, a path or a Pydantic class, not {source!r:.80}.")
-    return JsonSchema(source if isinstance(source, bool) else dict(source))
+    if source is None or isinstance(source, str | list | tuple):
+        raise ValueError(f"A schema is a JSON object, true, false, a path or a type, not {source!r:.80}.")
+    if isinstance(source, Mapping | bool):
+        return JsonSchema(source if isinstance(source, bool) else dict(source))
+    return TypeSchema(source)
 
 
 @functools.lru_cache(maxsize=64)
-def _validator(stated: str) -> Any:
-    """Kept outside the check, since a validator cannot be pickled."""
-    from jsonschema_rs import validator_for
+def validator_of(stated: str) -> Any:
+    """Kept outside the check, since a validator cannot be pickled. An unknown `$schema` counts as the latest."""
+    import jsonschema_rs
 
-    return validator_for(json.loads(stated), validate_formats=False, offline=True)
+    rules = json.loads(stated)
+    if isinstance(rules, dict) and not re.search(r"//json-schema\.org/draft(-0[467]|/20)", str(rules.get("$schema"))):
+        rules.pop("$schema", None)
+    return jsonschema_rs.validator_for(rules, validate_formats=False, offline=True)
+
+
+def _unwrapped(given: Any) -> Any:
+    """The schema itself. Validators ignore unknown keys, so a wrapper or a sample would let any JSON pass."""
+    if not isinstance(given, dict):
+        return given
+    if any(map(_RULE.fullmatch, given)) and given.get("type") not in ("json_schema", "function"):
+        return given
+    if wrapper := next((key for key in _WRAPPERS if isinstance(given.get(key), dict)), None):
+        return _unwrapped(given[wrapper])
+    if unknown := [key for key in given if not _NOTE.fullmatch(key)]:
+        raise ValueError(f'it has no rule such as "type" or "properties", and "{unknown[0]}" is not a keyword')
+    return given
 
 
 def _explain(error: Any) -> str:
     # "Not valid under any of the schemas" alone would tell the model nothing.
     branches = getattr(error.kind, "context", ())
     reasons = "; ".join(dict.fromkeys(inner.message for branch in branches for inner in branch))
-    return f"{_path(error.instance_path)}: {shorten(error.message + (f' ({reasons})' if reasons else ''), 600)}"
-
-
-def _path(parts: Iterable[str | int]) -> str:
-    return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
+    return shorten(error.message + (f" ({reasons})" if reasons else ""), 600)

@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -28,12 +29,16 @@ _LONGEST_VALUE = 16 * 2**20
 _LONGEST_LAYOUT = 20_000
 
 
+class _NoQuery(sqlite3.Error):
+    pass
+
+
 class Sql(Check):
     name = "sql"
-    form = SqlForm()
 
     def __init__(self, path: Path, timeout: float) -> None:
         self._path, self._timeout = path.resolve(), timeout
+        self.form = SqlForm(self._rows)
         try:
             with closing(self._connect()) as database:
                 self._layout = shorten(_layout(database), _LONGEST_LAYOUT)
@@ -50,6 +55,16 @@ class Sql(Check):
         return Verdict(await in_thread(self._problem, draft))
 
     def _problem(self, query: str) -> str:
+        try:
+            for _ in self._rows(query):
+                pass
+        except _NoQuery:
+            return "The reply holds no query."
+        except (sqlite3.Error, ValueError) as error:
+            return self._explain(error)
+        return ""
+
+    def _rows(self, query: str) -> Iterator[tuple[Any, ...]]:
         deadline = time.monotonic() + self._timeout
         with closing(self._connect()) as database:
             _layout(database)  # Opens virtual tables, which needs more than the query itself is allowed.
@@ -57,14 +72,11 @@ class Sql(Check):
             database.set_authorizer(_reads_only)
             database.set_progress_handler(lambda: time.monotonic() > deadline, 100)
             database.text_factory = bytes
-            try:
-                # SQLite takes an unknown "name" for a string, but never an unknown `name`.
-                rows = database.execute(QUOTED.sub(_in_backticks, query))
-                for _ in rows:
-                    pass
-            except (sqlite3.Error, ValueError) as error:
-                return self._explain(error)
-            return "" if rows.description else "The reply holds no query."
+            # SQLite takes an unknown "name" for a string, but never an unknown `name`.
+            rows = database.execute(QUOTED.sub(_in_backticks, query))
+            if not rows.description:
+                raise _NoQuery
+            yield from rows
 
     def _explain(self, error: Exception) -> str:
         code = getattr(error, "sqlite_errorcode", None)
