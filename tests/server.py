@@ -19,6 +19,8 @@ class Say:
     """(name, arguments) pairs."""
     usage: tuple | None = (10, 5)
     cached: int = 0
+    more_usage: dict = field(default_factory=dict)
+    """Laid over a chat completion's usage."""
     breaks_off: bool = False
     """A stream ends after its first piece."""
 
@@ -34,6 +36,8 @@ class Fail:
 @dataclass
 class Raw:
     body: dict | str
+    status: int = 200
+    content_type: str = "application/json"
 
 
 class Silence:
@@ -117,7 +121,8 @@ class Handler(BaseHTTPRequestHandler):
             error = {"message": reply.message, "type": reply.code or "error", "code": reply.code}
             self.answer(reply.status, json.dumps({"type": "error", "error": error}), reply.headers)
         elif isinstance(reply, Raw):
-            self.answer(200, reply.body if isinstance(reply.body, str) else json.dumps(reply.body))
+            text = reply.body if isinstance(reply.body, str) else json.dumps(reply.body)
+            self.answer(reply.status, text, {"content-type": reply.content_type})
         elif body.get("stream"):
             events = list((anthropic_events if anthropic else openai_events)(reply, body))
             sent = events[: 3 if anthropic else 1] if reply.breaks_off else events
@@ -148,18 +153,20 @@ def openai_completion(say, body):
         {"index": n, "id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
         for n, (name, given) in enumerate(say.tools)
     ]
-    message = {"role": "assistant", "content": say.text, "refusal": say.refusal, "tool_calls": calls or None}
+    said = {"role": "assistant", "content": say.text, "refusal": say.refusal, "tool_calls": calls or None}
     usage = say.usage and {
         "prompt_tokens": say.usage[0],
         "completion_tokens": say.usage[1],
         "total_tokens": sum(say.usage),
         "prompt_tokens_details": {"cached_tokens": say.cached},
+        **say.more_usage,
     }
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else say.finish}
+    choice = {"index": 0, "message": said, "finish_reason": "tool_calls" if calls else say.finish}
     return {
         "id": "c",
         "object": "chat.completion",
         "created": 1,
+        "provider": "scripted",  # OpenRouter's.
         "model": body["model"],
         "choices": [choice],
         "usage": usage,
@@ -183,6 +190,25 @@ def openai_events(say, body):
     if body.get("stream_options", {}).get("include_usage"):
         yield chunk([], whole["usage"])
     yield "data: [DONE]\n\n"
+
+
+def response(*output, **fields):
+    """Of OpenAI's Responses API."""
+    usage = {"input_tokens": 9, "output_tokens": 4, "total_tokens": 13}
+    body = {"id": "r", "object": "response", "created_at": 1, "model": "m", "status": "completed", "usage": usage}
+    return Raw(body | {"output": output} | fields)
+
+
+def message(text, **fields):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": content} | fields
+
+
+def gemini(*parts, finish="STOP", streamed=False):
+    usage = {"promptTokenCount": 9, "candidatesTokenCount": 4, "thoughtsTokenCount": 20, "totalTokenCount": 33}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish}
+    body = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": "gemini-2.5-flash"}
+    return Raw(f"data: {json.dumps(body)}\n\n", content_type="text/event-stream") if streamed else Raw(body)
 
 
 def anthropic_message(say, body):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from redraft.core.errors import ModelError
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.messages import OnText, Reply, Request, ToolCall
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Backend
@@ -42,7 +43,7 @@ class ScriptedModel(Backend):
     def prepare(self, budget: Budget) -> None:
         pass
 
-    def check_media(self, attachments: Sequence[Any]) -> None:
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
         pass
 
     def most_cost(self, input_tokens: int, output_tokens: int) -> float:

@@ -2,7 +2,7 @@ import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data import providers
 
-from redraft import Model
+from redraft import Loop, Model, checks
 from redraft.models import prices
 
 
@@ -25,3 +25,21 @@ def test_every_listed_model_costs_exactly_what_the_table_says(read, written, cac
             assert ours == float(listed_cost(provider, model, input_tokens=read, output_tokens=written, **cache)), model
             compared += 1
     assert compared > 500
+
+
+def test_model_behind_another_host_costs_what_that_host_charges():
+    there = Model("openai:gpt-oss-120b", base_url="https://api.cerebras.ai/v1")
+    listed = listed_cost("cerebras", "gpt-oss-120b", input_tokens=1000, output_tokens=1000)
+    assert prices.cost(there, 1000, 1000) == float(listed) > 2 * prices.cost(Model("openai:gpt-oss-120b"), 1000, 1000)
+    assert prices.assumption(there) is None
+
+
+def test_price_that_is_only_assumed_is_stated(server):
+    server.script("ok")
+    [warning] = Loop("openai:gpt-4o-mini", [checks.contains("ok")]).run("Write").warnings
+    assert "at 127.0.0.1 is unknown, so OpenAI's ($0.15 in and $0.6 out" in warning
+
+
+def test_service_tier_is_priced():
+    plain, priority = (Model("openai:gpt-5.5", settings=each) for each in (None, {"service_tier": "priority"}))
+    assert prices.cost(priority, 1000, 1000) > prices.cost(plain, 1000, 1000)

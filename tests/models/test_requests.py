@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from redraft import Loop, Model, checks
 from redraft.models import clients
 from redraft.testing import ScriptedModel, approve, reject, tool_call
-from tests.server import Fail, Raw, Say
+from tests.server import Fail, Say, message, response
 
 BOTH = pytest.mark.parametrize("name", ["openai:m", "anthropic:m"])
 OK = [checks.contains("ok")]
@@ -41,17 +41,6 @@ def test_temperature_reaches_anthropic_when_it_is_given(server):
         0,
         "2023-06-01",
     )
-
-
-def response(*output, **fields):
-    usage = {"input_tokens": 9, "output_tokens": 4, "total_tokens": 13}
-    body = {"id": "r", "object": "response", "created_at": 1, "model": "m", "status": "completed", "usage": usage}
-    return Raw(body | {"output": output} | fields)
-
-
-def message(text):
-    content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": content}
 
 
 def test_openai_with_no_base_url_speaks_the_responses_api(server, monkeypatch):

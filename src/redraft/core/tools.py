@@ -7,6 +7,7 @@ from dataclasses import replace
 from redraft.core.errors import describe
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.messages import Message, Reply, Request, Tool, ToolCall
+from redraft.core.secrets import masked
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run, StepResult
 
@@ -44,7 +45,7 @@ async def _call_tool(run: Run, key: str, tool_call: ToolCall, tools: Sequence[To
         try:
             result = await tool.call(tool_call["arguments"])
         except Exception as error:  # The model can often recover, once it is told.
-            result = f"Error: {describe(error)}"
+            result = f"Error: {masked(describe(error))}"
         return StepResult(shorten(result, _LONGEST_TOOL_RESULT))
 
     return str(await run.step(key, work, kind="tool", name=tool_call["name"], about=tool_call))

@@ -1,7 +1,9 @@
 """Opens a provider's client, once for each event loop, with the SDK's own retries off."""
 
 import asyncio
+import copy
 import inspect
+import os
 import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -12,67 +14,120 @@ import httpx2
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model as Client
 from pydantic_ai.models import infer_model
+from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import infer_provider, infer_provider_class
 
 from redraft.core.errors import ModelError
-from redraft.models.model import Target
+from redraft.core.threads import in_thread
+from redraft.models.agents.foreign import is_instance
+from redraft.models.failures import give_error_its_status
+from redraft.models.keys import safe_cause, without_keys
+from redraft.models.responses import count_all_tokens
+from redraft.models.target import VARIABLES, Target
 
 _NO_KEY = "no-key-was-given"
 # Stated, because the SDKs would take a variable that is set but empty for an address.
 _HOMES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_OUR_PROFILE: dict[str, Any] = {
+    # Tags that no model writes, because think tags inside a draft are text. We remove a leading block ourselves.
+    "thinking_tags": ("<think  >", "</think  >"),
+    "openai_chat_streaming_requires_finish_reason": True,
+}
 
 
-@dataclass
 class Connection:
-    client: Client
-    sdk_retries: bool = False
-    """Whether each request must turn them off. Doing so copies the client, which costs time."""
-    takes_schemas: bool = True
+    """Our own copy of a Pydantic AI model, with what has been learned about its server."""
+
+    def __init__(self, client: Client, transport: httpx2.AsyncClient | None = None, **settings: Any) -> None:
+        self.transport = transport
+        self._served_by: list[Client] = []
+        self.client = self._adapted(client)
+        first = self._served_by[0]
+        self.profile: dict[str, Any] = vars(first)["profile"]
+        self.unsupported: frozenset[str] = first.unsupported_settings.union(
+            self.profile.get("openai_unsupported_model_settings", ())
+        )
+        if any(is_instance(each, "pydantic_ai.models.openai", "OpenAIResponsesModel") for each in self._served_by):
+            settings["openai_store"] = False  # Or OpenAI keeps each request for 30 days.
+        taken = self.unsupported.union(first.settings or ())
+        self.settings = {name: value for name, value in settings.items() if name not in taken}
+        """What each request sends, unless the user says otherwise."""
+        self.refused_schemas: set[str] = set()
+        self.longest_reply: int | None = None
+        self.has_answered = False
+
+    def _adapted(self, client: Client) -> Client:
+        client = copy.copy(client)
+        if isinstance(client, WrapperModel):
+            client.wrapped = self._adapted(client.wrapped)
+            vars(client).pop("profile", None)
+        elif isinstance(client, FallbackModel):
+            client.models = [self._adapted(each) for each in client.models]
+        else:
+            vars(client)["profile"] = {**client.profile, **_OUR_PROFILE}
+            count_all_tokens(client)
+            self._served_by.append(client)
+        return client
 
 
 @dataclass
 class _Pool:
+    keeps_alive: object
     connections: dict[Target, Connection] = field(default_factory=dict)
-    transports: list[httpx2.AsyncClient] = field(default_factory=list)
-    keeps_alive: object = None
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+# By process too: a forked child must neither use its parent's connections nor close them.
+_pools: dict[tuple[int, asyncio.AbstractEventLoop], _Pool] = {}
 
 
-def connect(target: Target) -> Connection:
-    loop = asyncio.get_running_loop()
-    if loop not in _pools:
-        closer = _close_with(loop)
-        _pools[loop] = _Pool(keeps_alive=(closer, asyncio.ensure_future(anext(closer))))
-    pool = _pools[loop]
+async def connect(target: Target) -> Connection:
+    place = os.getpid(), asyncio.get_running_loop()
+    if place not in _pools:
+        closer = _close_with(place)
+        _pools[place] = _Pool((closer, asyncio.ensure_future(anext(closer))))
+    pool = _pools[place]
     if target not in pool.connections:
-        pool.connections[target] = _open(target, pool)
+        async with pool.opening:
+            if target not in pool.connections:
+                pool.connections[target] = await in_thread(open_connection, target)  # It imports an SDK.
     return pool.connections[target]
 
 
-async def _close_with(loop: asyncio.AbstractEventLoop) -> AsyncIterator[None]:
+async def _close_with(place: tuple[int, asyncio.AbstractEventLoop]) -> AsyncIterator[None]:
     """An event loop has no hook for its end, but it does close the generators that it started."""
     try:
         yield
     finally:
-        for transport in _pools.pop(loop).transports:
-            await transport.aclose()
+        for connection in _pools.pop(place).connections.values() if place[0] == os.getpid() else ():
+            if connection.transport:
+                await connection.transport.aclose()
 
 
-def _open(target: Target, pool: _Pool) -> Connection:
-    if target.provider not in ("openai", "openai-chat", "anthropic", "local"):
-        return Connection(_by_name(target), sdk_retries=True)
-    transport = httpx2.AsyncClient(
-        verify=_certificates(),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=200),
-        trust_env=target.provider != "local",  # A proxy must never see the embedded model's traffic.
-    )
-    pool.transports.append(transport)
-    base_url = target.base_url or _HOMES[target.provider.removesuffix("-chat")]
+def open_connection(target: Target) -> Connection:
+    """Makes no request."""
+    try:
+        # Made for every provider, so that a bad proxy is named in one place.
+        transport = httpx2.AsyncClient(
+            verify=_certificates(),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=200),
+            event_hooks={"response": [give_error_its_status]},
+            trust_env=target.provider != "local",  # A proxy must never see the embedded model's traffic.
+        )
+    except (ImportError, ValueError, httpx2.InvalidURL) as error:
+        raise ModelError(
+            f"The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used ({without_keys(str(error))}). "
+            "For a socks5:// proxy, run: pip install socksio",
+            fatal=True,
+        ) from safe_cause(error)
+    if target.provider not in (*VARIABLES, "local"):
+        return Connection(_by_name(target), max_retries=0, timeout=target.timeout)
+    base_url = target.base_url or _HOMES[target.provider.partition("-")[0]]
     options = {"base_url": base_url, "api_key": target.api_key or _NO_KEY, "http_client": transport}
     build = _anthropic if target.provider == "anthropic" else _openai
-    return Connection(build(target, options | {"max_retries": 0, "timeout": target.timeout}))
+    # Set on the SDK's client, since setting them on each request copies the client, which costs time.
+    return Connection(build(target, options | {"max_retries": 0, "timeout": target.timeout}), transport)
 
 
 @cache
@@ -87,16 +142,15 @@ def _openai(target: Target, options: dict[str, Any]) -> Client:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(openai_client=AsyncOpenAI(**options))
-    # Think tags in the middle of a draft are text. The engine removes a leading block itself.
-    profile = OpenAIModelProfile(thinking_tags=("<\0think>", "</\0think>"))
-    if target.provider == "openai" and target.base_url is None:
-        return OpenAIResponsesModel(target.model, provider=provider, profile=profile)
-    # A stream that breaks off must not pass for a finished draft.
-    profile["openai_chat_streaming_requires_finish_reason"] = True
-    profile["supports_json_schema_output"] = True
-    if not target.model.startswith(("gpt-5", "gpt-6", "o1", "o3", "o4")):
+    if target.provider == "openai-responses" or (target.provider == "openai" and target.base_url is None):
+        return OpenAIResponsesModel(target.model, provider=provider)
+    profile = OpenAIModelProfile(
+        supports_json_schema_output=True,
         # Ollama reads only the older field, which OpenAI's reasoning models alone refuse.
-        profile["openai_chat_supports_max_completion_tokens"] = False
+        openai_chat_supports_max_completion_tokens=bool(
+            (provider.model_profile(target.model) or {}).get("openai_supports_reasoning")
+        ),
+    )
     if target.provider == "local":
         profile["may_tokenize_special_tokens_in_content"] = True
     return OpenAIChatModel(target.model, provider=provider, profile=profile)

@@ -2,72 +2,119 @@
 
 import math
 import re
+from contextlib import suppress
 
 import httpx2
 from pydantic_ai import exceptions as raised
 
 from redraft.core.errors import CallFailed, describe
 from redraft.core.prompts.rendering import shorten
-from redraft.models.model import Target
+from redraft.models.keys import without_keys
+from redraft.models.target import Target
 
-_NO_QUOTA = ("insufficient_quota", "credit balance is too low")
-_TOO_LONG = ("exceed_context_size_error", "context_length_exceeded")
+_PASSING = raised.ModelRateLimitError | raised.ModelUnavailableError | raised.ModelServerError
+_ONLY_AN_ERROR = re.compile(rb'\s*{\s*(?:"type":\s*"error",\s*)?"error":\s*{')
+_ABOUT_THE_CONTENT = re.compile("moderat|flagged|guardrail|content.(?:policy|filter)|safety", re.IGNORECASE)
 
 
-def explain(error: Exception, name: str, target: Target) -> CallFailed:
-    said = shorten(" ".join(_without_secrets(_what_it_said(error), target).split()), 300)
+def explain(error: Exception, name: str, target: Target, *, has_answered: bool) -> CallFailed:
+    """`has_answered` says that this server has taken the key before."""
+    error = _error_in_body(error, name) or error
     status = getattr(error, "status_code", None)
-    body = str(getattr(error, "body", ""))
-    where = f" at {_without_secrets(target.base_url, target)}" if target.base_url else ""
+    said = shorten(" ".join(without_keys(what_it_said(error), target.api_key).split()), 300)
+    quoted = f"{status}: {said}" if status else said
+    where = f" at {without_keys(target.base_url)}" if target.base_url else ""
+    in_stream = getattr(error, "in_stream", False)
 
-    if isinstance(error, raised.ModelQuotaExceededError) or status == 402 or any(s in body for s in _NO_QUOTA):
-        return CallFailed(
-            f"The quota for {name} is used up. Add credit with the provider, or change --model.", fatal=True
-        )
-    if isinstance(error, raised.ModelContextWindowExceededError) or status == 413 or any(s in body for s in _TOO_LONG):
+    if is_fatal(error) and not (status == 403 and has_answered):
+        return CallFailed(_advice_on_fatal(error, name, quoted, where, target), fatal=True)
+    if is_too_long(error):
         return CallFailed(f"The request is too long for {name}. Shorten the task, or use a model with more context.")
-    if status in (401, 403):
-        variable = f"{target.provider.removesuffix('-chat').upper()}_API_KEY"
-        return CallFailed(f"{name} refused the key ({status}: {said}). Check {variable} or api_key=.", fatal=True)
-    if status == 404:
-        hint = "Check the model's name" + (" and the base URL, which often ends in /v1." if where else ".")
-        return CallFailed(f"{name} was not found{where} (404: {said}). {hint}", fatal=True)
-    if status is not None:
-        again = status in (408, 409, 429) or status >= 500
-        advice = "Try again later." if again else "Check the model's settings."
+    if isinstance(error, _PASSING) or status in (408, 409):
         return CallFailed(
-            f"{name} answered {status}: {said}. {advice}",
-            retry=again,
+            f"{name} answered {quoted}. Try again later.",
+            retry=True,
             wait=_asked_wait(error),
-            rate_limited=status == 429,
-            maybe_billed=getattr(error, "in_stream", False),
+            rate_limited=isinstance(error, raised.ModelRateLimitError),
+            maybe_billed=in_stream,
         )
+    if status or isinstance(error, raised.ModelRequestRejectedError | raised.UserError):
+        advice = "Check the task and the model's settings."
+        return CallFailed(f"{name} refused the request ({quoted}). {advice}", maybe_billed=in_stream)
     sent = getattr(error, "phase", None) not in ("pool", "connect")
+    if isinstance(error, raised.ModelRequestTimeout):
+        return CallFailed(f"{name} passed its {error.setting} of {error.timeout:g} s.", maybe_billed=True)
     if isinstance(error, raised.ModelTimeoutError | httpx2.TimeoutException | TimeoutError):
         message = f"{name} was silent for {target.timeout:g} s. Check the server, or raise --timeout (timeout=)."
         return CallFailed(message, maybe_billed=sent)
     if not sent:
         return CallFailed(f"Cannot reach {name}{where}. Check that the server is running, and --base-url.", retry=True)
-    broke_off = isinstance(error, raised.ModelConnectionError | httpx2.TransportError)
-    if broke_off or getattr(error, "in_stream", False):
+    if in_stream or isinstance(error, raised.ModelConnectionError | httpx2.TransportError):
         return CallFailed(f"The reply from {name} broke off ({said}).", retry=True, maybe_billed=True)
     return CallFailed(f"{name}{where} gave no usable reply ({said}). Check the model and server.", maybe_billed=True)
 
 
-def refuses_schemas(error: Exception) -> bool:
-    """Some compatible servers have no structured output, and some schemas are beyond a provider."""
-    about_schema = re.search("response_format|json_schema|output_config|schema", str(getattr(error, "body", "")))
-    rejected = getattr(error, "status_code", None) in (400, 422) and bool(about_schema)
-    return rejected or isinstance(error, raised.ModelSchemaTooComplexError)
+def is_fatal(error: Exception) -> bool:
+    """Whether every other request would fail alike."""
+    if getattr(error, "status_code", None) == 403 and _ABOUT_THE_CONTENT.search(str(error)):
+        return False
+    return _has_no_quota(error) or isinstance(error, raised.ModelAuthenticationError | raised.ModelNotFoundError)
 
 
-def _what_it_said(error: Exception) -> str:
+def is_too_long(error: Exception) -> bool:
+    unknown_to_the_library = getattr(error, "status_code", None) == 413 or "exceed_context_size_error" in str(error)
+    return unknown_to_the_library or isinstance(error, raised.ModelContextWindowExceededError)
+
+
+def what_it_said(error: Exception) -> str:
     body = getattr(error, "body", None)
     if isinstance(body, dict) and isinstance(body.get("error"), dict):
         body = body["error"]
     if isinstance(body, dict) and (message := body.get("message") or body.get("error")):
         return str(message).rstrip(".")
     return str(body) if isinstance(error, raised.ModelHTTPError) else describe(error)
+
+
+def _has_no_quota(error: Exception) -> bool:
+    # Through a gateway, one provider's words come in another's protocol.
+    return isinstance(error, raised.ModelQuotaExceededError) or "insufficient_quota" in str(error)
+
+
+def _advice_on_fatal(error: Exception, name: str, quoted: str, where: str, target: Target) -> str:
+    if _has_no_quota(error):
+        return f"The quota for {name} is used up. Add credit with the provider, or change --model."
+    if isinstance(error, raised.ModelAuthenticationError):
+        variable = f"{target.provider.partition('-')[0].upper()}_API_KEY"
+        return f"{name} refused the key ({quoted}). Check {variable} or api_key=."
+    if close := getattr(error, "suggested_model_id", None):
+        return f"{name} was not found{where} ({quoted}). Did you mean {close}?"
+    hint = "Check the model's name" + (" and the base URL, which often ends in /v1." if where else ".")
+    return f"{name} was not found{where} ({quoted}). {hint}"
+
+
+def _error_in_body(error: Exception, name: str) -> Exception | None:
+    """Gateways answer 200, and then send an error in place of the completion."""
+    body = getattr(error, "body", None)
+    if isinstance(error, raised.UnexpectedModelBehavior) and isinstance(body, dict) and body.get("error"):
+        return _classified(body["error"], name)
+    return None
+
+
+async def give_error_its_status(response: httpx2.Response) -> None:
+    """The same, as a hook on the response, for the protocols where the library would drop the error's body."""
+    if response.status_code == 200 and "json" in response.headers.get("content-type", ""):
+        with suppress(ValueError):
+            if _ONLY_AN_ERROR.match(await response.aread()):
+                response.status_code = getattr(_classified(response.json()["error"], ""), "status_code", 502)
+
+
+def _classified(stated: object, name: str) -> Exception:
+    from pydantic_ai._model_errors import stream_error  # Its only way to classify an error that has no status.
+
+    fields = stated if isinstance(stated, dict) else {"message": stated}
+    error = stream_error(name, str(fields.get("message")), fields)
+    error.in_stream = False
+    return error
 
 
 def _asked_wait(error: Exception) -> float | None:
@@ -78,10 +125,3 @@ def _asked_wait(error: Exception) -> float | None:
     except ValueError:
         return None
     return seconds if 0 <= seconds < math.inf else None
-
-
-def _without_secrets(text: str, target: Target) -> str:
-    """Servers echo the key that they refuse, and a URL can hold a password."""
-    if target.api_key and len(target.api_key) >= 4:
-        text = text.replace(target.api_key, "[key]")
-    return re.sub(r"(?<=://)[^/\s]*@|(?<=\S)\?\w+=\S+", "", text)

@@ -8,6 +8,7 @@ from redraft.core.identity import name_of
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.steps.calls import Backend
 from redraft.core.threads import call
+from redraft.models.keys import safe_cause, without_keys
 
 
 class FunctionBackend(Backend):
@@ -23,7 +24,7 @@ class FunctionBackend(Backend):
         except ModelError:
             raise
         except Exception as error:
-            raise ModelError(f"{self.name} raised {describe(error)}") from error
+            raise ModelError(f"{self.name} raised {without_keys(describe(error))}") from safe_cause(error)
         if text is not None and not isinstance(text, str):
             raise ModelError(f"{self.name} returned {type(text).__name__}. Return the reply as a string.")
         if on_text and text:

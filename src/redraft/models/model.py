@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from redraft.core.limits import require_count
+from redraft.core.secrets import remember
 from redraft.core.steps.budget import require_amount
 
 _THINKING = ("off", "low", "medium", "high")
@@ -45,6 +46,10 @@ class Model:
 
     def __post_init__(self) -> None:
         self._check_name()
+        if self.api_key is not None:
+            if not isinstance(self.api_key, str):
+                raise ValueError("api_key must be text.")
+            remember(self.api_key)
         if self.temperature is not None:
             require_amount("temperature", self.temperature)
         if self.seed is not None:
@@ -59,6 +64,9 @@ class Model:
             raise ValueError(f"thinking must be one of {', '.join(_THINKING)}, not {self.thinking!r}.")
         if self.settings is not None and not isinstance(self.settings, Mapping):
             raise ValueError('settings must be a dict in Pydantic AI\'s names, such as {"top_p": 0.9}.')
+        if (limit := (self.settings or {}).get("max_tokens")) is not None:
+            require_count("max_tokens", limit)
+            object.__setattr__(self, "max_tokens", limit)  # So that a budget reserves it.
         if self.price is not None:
             if not isinstance(self.price, tuple | list) or len(self.price) != 2:
                 raise ValueError("price must be (input, output), in dollars for a million tokens.")
@@ -79,19 +87,6 @@ class Model:
             raise ValueError("The embedded model takes no base URL. For a server, use --model openai:NAME.")
         elif (url := urlsplit(self.base_url)).scheme not in ("http", "https") or not url.hostname:
             raise ValueError("A base URL looks like http://localhost:11434/v1. Start it with http:// or https://.")
-
-
-class Target(NamedTuple):
-    """Where a request goes."""
-
-    provider: str
-    model: str
-    base_url: str | None
-    api_key: str | None
-    timeout: float
-
-    def __repr__(self) -> str:
-        return f"<{self.provider}:{self.model}>"
 
 
 def split_name(name: str) -> tuple[str, str]:

@@ -1,8 +1,11 @@
 """What tokens cost: the user's price, or the table that genai-prices ships."""
 
 import functools
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from redraft.models.model import Model, split_name
+from redraft.models.target import address_of
 
 _TABLE_NAMES = {
     "openai-chat": "openai",
@@ -12,27 +15,31 @@ _TABLE_NAMES = {
 }
 
 
+class _Listing(NamedTuple):
+    provider: str
+    model: str
+    warning: str | None
+    """If this is the maker's price, assumed for a host that the table does not list with the model."""
+
+
 def cost(
     model: Model, input_tokens: int, output_tokens: int, cache_read: int = 0, cache_write: int = 0
 ) -> float | None:
     """`input_tokens` includes the cached ones. `None` where the price is unknown."""
-    if model.price is not None:
-        return (input_tokens * model.price[0] + output_tokens * model.price[1]) / 1_000_000
-    if split_name(model.name)[0] == "local":
-        return 0.0
-    if (listed := _listed(model.name)) is None:
+    if price := _stated(model):
+        return (input_tokens * price[0] + output_tokens * price[1]) / 1_000_000
+    if (listed := _listed(model.name, address_of(model))) is None:
         return None
     from genai_prices import Usage, calc_price
 
     read = min(cache_read, input_tokens)
-    written = min(cache_write, input_tokens - read)
-    used = Usage(
-        input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=read, cache_write_tokens=written
-    )
-    return float(calc_price(used, listed[1], provider_id=listed[0]).total_price)
+    cached = {"cache_read_tokens": read, "cache_write_tokens": min(cache_write, input_tokens - read)}
+    used = Usage(input_tokens=input_tokens, output_tokens=output_tokens, **{k: n for k, n in cached.items() if n})
+    tier = model.settings and (model.settings.get("openai_service_tier") or model.settings.get("service_tier"))
+    context = {"service_tier": tier} if tier else None
+    return float(calc_price(used, listed.model, provider_id=listed.provider, price_context=context).total_price)
 
 
-@functools.lru_cache(maxsize=1024)
 def most_cost(model: Model, input_tokens: int, output_tokens: int) -> float | None:
     """Writing to a cache can cost more than plain input."""
     plain = cost(model, input_tokens, output_tokens)
@@ -40,19 +47,42 @@ def most_cost(model: Model, input_tokens: int, output_tokens: int) -> float | No
     return None if plain is None or cached is None else max(plain, cached)
 
 
+def assumption(model: Model) -> str | None:
+    """A warning, where the price is another host's."""
+    listed = None if _stated(model) else _listed(model.name, address_of(model))
+    return listed.warning if listed else None
+
+
+def _stated(model: Model) -> tuple[float, float] | None:
+    """The user's price, or nothing for a model on the user's own machine."""
+    provider, name = split_name(model.name)
+    own_ollama = provider == "ollama" and not name.endswith("cloud") and "ollama.com" not in str(address_of(model))
+    return model.price or ((0, 0) if provider == "local" or own_ollama else None)
+
+
 @functools.cache
-def _listed(name: str) -> tuple[str, str] | None:
-    """The provider and the model, as the table names them."""
+def _listed(name: str, address: str | None) -> _Listing | None:
+    provider, model = split_name(name)
+    if address and (found := _lookup(model, provider_api_url=address)):
+        return _Listing(found[0], model, None)
+    if not (found := _lookup(model, provider_id=_TABLE_NAMES.get(provider, provider))):
+        return None
+    warning = address and (
+        f"The price of {name} at {urlsplit(address).hostname} is unknown, so {found[1]} is assumed. "
+        "Give the real one with --price IN,OUT (price=)."
+    )
+    return _Listing(found[0], model, warning or None)
+
+
+def _lookup(model: str, **where: str) -> tuple[str, str] | None:
+    """The provider's id in the table, and its price in words."""
     from genai_prices import Usage, calc_price
 
-    provider, model = split_name(name)
     try:
-        found = calc_price(
-            Usage(input_tokens=1000, output_tokens=1000),
-            model,
-            provider_id=_TABLE_NAMES.get(provider, provider),
-        )
+        found = calc_price(Usage(input_tokens=1000, output_tokens=1000), model, **where)  # type: ignore[call-overload]
     except LookupError:
         return None
-    # The table lists some models with no prices, which is not the same as free.
-    return (found.provider.id, model) if found.total_price else None
+    if not found.total_price:  # The table lists some models with no prices, which is not the same as free.
+        return None
+    rates = f"${float(found.input_price * 1000):g} in and ${float(found.output_price * 1000):g} out"
+    return found.provider.id, f"{found.provider.name}'s ({rates}, for a million tokens)"

@@ -1,20 +1,30 @@
 """Sends requests to a named model through `pydantic_ai.direct`, which is imported at the first call."""
 
-import os
+import functools
+import importlib
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from redraft.core.errors import CallFailed, ModelError
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Backend
 from redraft.core.threads import in_thread
 from redraft.models import local, prices
-from redraft.models.model import Model, Target, split_name
+from redraft.models.keys import safe_cause
+from redraft.models.model import Model, split_name
+from redraft.models.target import TIMEOUT, VARIABLES, Target, target_of
 
-_TIMEOUT = 120.0
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelResponse
+
+    from redraft.models.clients import Connection
+
 # A CPU reads a long prompt for minutes before its first token, and requests queue behind each other.
 _LOCAL_TIMEOUT = 1800.0
-_VARIABLES = {"openai": "OPENAI", "openai-chat": "OPENAI", "anthropic": "ANTHROPIC"}
+# Anthropic refuses to think in 1,024 tokens or fewer.
+_SHORTEST_THINKING_REPLY = 2048
 
 
 class ProviderBackend(Backend):
@@ -24,68 +34,140 @@ class ProviderBackend(Backend):
         self.model = model
         self.name = model.name
         self.max_tokens = model.max_tokens
-        self._provider, self._name_there = split_name(model.name)
+        self._provider = split_name(model.name)[0]
+        self._known_profile: dict[str, Any] | None = None
         self.takes_edits = self._provider != "local"
+        if model.thinking not in (None, "off"):
+            self.shortest_reply = _SHORTEST_THINKING_REPLY
         if self._provider == "local":
             local.check(model.name)
 
     def prepare(self, budget: Budget) -> None:
-        if budget.usd is not None and self.most_cost(1, 1) is None:
+        if budget.usd is not None and prices.cost(self.model, 1, 1) is None:
             raise ValueError(
                 f"The price of {self.name} is unknown, so a dollar budget cannot hold it. "
                 "Give it with --price IN,OUT (price=), in dollars for a million tokens."
             )
-        if self._provider in _VARIABLES:
-            self._remote()
+        if self._provider in VARIABLES:
+            self._target()
         elif self._provider != "local":
-            from redraft.models.clients import connect
+            self._profile()  # Only the library knows what this provider needs.
 
-            connect(self._remote())
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
+        if self._provider == "local":
+            super().check_media(attachments)
+        for attachment in attachments:
+            if attachment.text is None and not _can_read(self._profile(), attachment.media_type):
+                raise ValueError(
+                    f"{self.name} cannot be shown {attachment.name} ({attachment.media_type}), which has no text. "
+                    "Use a model that reads images and PDFs."
+                )
 
     def portable(self) -> "ProviderBackend":
         """With this process's address and key, for a machine whose environment lacks them."""
-        if self._provider not in _VARIABLES:
+        if self._provider not in VARIABLES:
             return self
-        target = self._remote()
+        target = self._target()
         return ProviderBackend(replace(self.model, base_url=target.base_url, api_key=target.api_key))
 
     def most_cost(self, input_tokens: int, output_tokens: int) -> float | None:
         return prices.most_cost(self.model, input_tokens, output_tokens)
 
     async def send(self, request: Request, on_text: OnText | None) -> Reply:
-        target = await self._local() if self._provider == "local" else self._remote()
-        from pydantic_ai import direct
+        target = await self._local(request) if self._provider == "local" else self._target()
+        if not _load_library.cache_info().currsize:
+            await in_thread(_load_library)  # It takes seconds, and a web server's other requests share this loop.
+        from redraft.models import adapter, concessions, failures, responses
 
-        from redraft.models import adapter, clients, failures
-
-        connection = clients.connect(target)
+        connection = await self._connect(target)
         arguments = adapter.arguments(self.model, target, request, connection)
-        try:
-            if on_text is None:
-                return adapter.reply_from(await direct.model_request(**arguments), self.model)
-            async with direct.model_request_stream(**arguments) as stream:
-                async for event in stream:
-                    if text := adapter.text_in(event):
-                        await on_text(text)
-                return adapter.reply_from(stream.get(), self.model)
-        except Exception as error:
-            if arguments["model_request_parameters"].output_object and failures.refuses_schemas(error):
-                connection.takes_schemas = False  # The prompt states the shape too, and the reply is validated.
-                raise CallFailed(f"{self.name} refused structured output.", retry=True, wait=0) from error
-            raise failures.explain(error, self.name, target) from error
+        giving_way = concessions.Concessions(connection, request, limit_is_ours=self.max_tokens is None)
+        while True:
+            try:
+                response = await _exchange(arguments, on_text)
+                break
+            except Exception as error:
+                if not giving_way.concede(error, arguments):
+                    failure = failures.explain(error, self.name, target, has_answered=connection.has_answered)
+                    raise failure from safe_cause(error, target.api_key)
+        giving_way.remember()
+        warnings = [*adapter.ignored_settings(self.model, target, connection), prices.assumption(self.model)]
+        return responses.reply_from(response, self.model, list(filter(None, warnings)))
 
-    async def _local(self) -> Target:
-        endpoint = await in_thread(local.serve, self.name)
+    def _target(self) -> Target:
+        return target_of(self.model)
+
+    async def _local(self, request: Request) -> Target:
+        endpoint = await in_thread(local.serve, request.embedded if self.name == "local" else self.name)
         timeout = self.model.timeout or _LOCAL_TIMEOUT
         return Target("local", self.name, f"{endpoint.url}/v1", endpoint.api_key, timeout)
 
-    def _remote(self) -> Target:
-        base_url, key = self.model.base_url, self.model.api_key
-        if prefix := _VARIABLES.get(self._provider):
-            base_url = base_url or os.environ.get(f"{prefix}_BASE_URL") or None
-            key = (key or os.environ.get(f"{prefix}_API_KEY", "")).strip() or None
-            if not (key or base_url):
-                raise ModelError(f"{self.name} needs a key. Set {prefix}_API_KEY, or use --model local.", fatal=True)
-            if key and not (key.isascii() and key.isprintable()):
-                raise ModelError(f"The key for {self.name} holds a stray character. Copy it again.", fatal=True)
-        return Target(self._provider, self._name_there, base_url, key, self.model.timeout or _TIMEOUT)
+    async def _connect(self, target: Target) -> "Connection":
+        from redraft.models.clients import connect
+
+        return await connect(target)
+
+    def _profile(self) -> dict[str, Any]:
+        if self._known_profile is None:
+            from redraft.models.clients import open_connection
+
+            self._known_profile = open_connection(self._target()).profile
+        return self._known_profile
+
+
+class ObjectBackend(ProviderBackend):
+    """A Pydantic AI model object. It keeps its own client, address, key and settings."""
+
+    def __init__(self, client: Any) -> None:
+        from redraft.models.clients import Connection
+
+        self._connection = Connection(client, max_retries=0)
+        address = client.base_url if str(client.base_url).startswith("http") else None
+        limit = (client.settings or {}).get("max_tokens")
+        super().__init__(Model(f"{client.system}:{client.model_name}", base_url=address, max_tokens=limit))
+        self._known_profile = self._connection.profile
+        key = getattr(getattr(client, "client", None), "api_key", None)  # Only to hide it in errors.
+        self._where = Target(client.system, client.model_name, address, key if isinstance(key, str) else None, TIMEOUT)
+
+    def portable(self) -> "ObjectBackend":
+        return self
+
+    def _target(self) -> Target:
+        return self._where
+
+    async def _connect(self, target: Target) -> "Connection":
+        return self._connection
+
+
+@functools.cache
+def _load_library() -> None:
+    for module in ("pydantic_ai.direct", "redraft.models.concessions"):
+        importlib.import_module(module)
+
+
+async def _exchange(arguments: dict[str, Any], on_text: OnText | None) -> "ModelResponse":
+    from pydantic_ai import direct, exceptions
+
+    from redraft.models.responses import count_all_tokens, finish_of, text_in
+
+    if on_text is None:
+        return await direct.model_request(**arguments)
+    try:
+        async with direct.model_request_stream(**arguments) as stream:
+            count_all_tokens(stream)
+            async for event in stream:
+                if text := text_in(event):
+                    await on_text(text)
+            response = stream.get()
+    except exceptions.ModelEmptyResponseError as error:
+        error.in_stream = True
+        raise
+    if response.provider_url and not finish_of(response):
+        raise exceptions.ModelConnectionError(str(response.model_name), "it gave no finish reason", phase="read")
+    return response
+
+
+def _can_read(profile: dict[str, Any], media_type: str) -> bool:
+    kind = "image" if media_type.startswith("image/") else "document"
+    takes_kind = profile.get(f"supports_{kind}_input", True) and profile.get(f"openai_chat_supports_{kind}_input", True)
+    return bool(takes_kind and media_type in profile.get(f"supported_{kind}_media_types", [media_type]))

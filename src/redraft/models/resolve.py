@@ -8,7 +8,7 @@ from redraft.models import prices
 from redraft.models.agents.foreign import is_instance
 from redraft.models.function import FunctionBackend
 from redraft.models.model import Model
-from redraft.models.provider import ProviderBackend
+from redraft.models.provider import ObjectBackend, ProviderBackend
 
 
 @runtime_checkable
@@ -24,13 +24,19 @@ class Agent(Protocol):
     def run_sync(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+class ModelObject(Protocol):
+    """Pydantic AI's."""
+
+    def request_stream(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 class Runnable(Protocol):
     """LangChain's, which a compiled LangGraph graph is too."""
 
     def ainvoke(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-Worker: TypeAlias = str | Model | Callable[[str], Any] | Nestable | Responder | Agent | Runnable
+Worker: TypeAlias = str | Model | Callable[[str], Any] | Nestable | Responder | Agent | ModelObject | Runnable
 
 
 def as_responder(worker: Worker) -> Responder:
@@ -52,6 +58,8 @@ def _from_another_library(worker: object) -> Responder | None:
         from redraft.models.agents.pydantic_ai import AgentBackend
 
         return AgentBackend(worker)
+    if is_instance(worker, "pydantic_ai.models", "Model"):
+        return ObjectBackend(worker)
     if is_instance(worker, "langchain_core.runnables.base", "Runnable"):
         from redraft.models.agents.langchain.backend import RunnableBackend
 

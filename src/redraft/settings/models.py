@@ -1,65 +1,120 @@
 """The flags that name models, and the models that they make."""
 
 import functools
+import os
+import re
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from redraft.models import prices
 from redraft.models.model import Model, split_name
+from redraft.settings.file import FILE, settings_file
 
 _model = functools.partial(Parameter, group=Group("Model", sort_key=2))
+_FLAGS = ("base_url", "price", "thinking", "temperature", "seed", "max_tokens", "timeout")
+_TABLE_KEYS = ("model", "api_key_env", *_FLAGS, "settings")
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class ModelFlags:
-    model: Annotated[str | None, _model(help="provider:model, or local (the default).")] = None
+    model: Annotated[str | None, _model(help="provider:model, local (the default), or a name from redraft.toml.")] = (
+        None
+    )
     base_url: Annotated[str | None, _model(help="The address of a compatible server.")] = None
     judge_model: Annotated[str | None, _model(help="The judge, if it is not --model.")] = None
     max_tokens: Annotated[int | None, _model(help="The longest reply.")] = None
     temperature: Annotated[float | None, _model(help="The worker's temperature.")] = None
     seed: Annotated[int | None, _model(help="A seed for sampling, where the model takes one.")] = None
     thinking: Annotated[str | None, _model(help="How much to reason: off, low, medium or high.")] = None
-    timeout: Annotated[float | None, _model(help="Seconds of silence before a call is given up (120).")] = None
+    timeout: Annotated[float | None, _model(help="Seconds of silence before a call is given up (600).")] = None
     price: Annotated[str | None, _model(help="IN,OUT in dollars for a million tokens.")] = None
 
 
 def worker_from(flags: ModelFlags) -> Model:
     if flags.model is None and flags.base_url:
         raise ValueError("--base-url needs --model openai:NAME, with the model's name on that server.")
-    return Model(
-        "local" if flags.model is None else flags.model,
-        base_url=flags.base_url,
-        temperature=flags.temperature,
-        seed=flags.seed,
-        max_tokens=flags.max_tokens,
-        timeout=flags.timeout,
-        price=_price(flags.price),
-        thinking=flags.thinking,
-    )
+    given = _given(flags)
+    if (table := _table(flags.model)) is None:
+        return Model("local" if flags.model is None else flags.model, **given)
+    # A flag or variable wins over the table, which wins over the top of the file.
+    at_top = {_plain(key): _price(value) if key == "price" else value for key, value in settings_file().items()}
+    typed = {name: value for name, value in given.items() if value != at_top.get(name)}
+    return _from_table(_shared(given) | table | typed)
 
 
 def model_from(name: str, flags: ModelFlags) -> Model:
-    """Another model than --model, with the same settings where they apply to it."""
-    if flags.model is None:
-        return worker_from(replace(flags, model=name))
-    worker = worker_from(flags)
-    # An address and a price given for one provider say nothing about another.
-    same_provider = split_name(name)[0] == split_name(worker.name)[0]
-    base_url, price = (worker.base_url, worker.price) if same_provider else (None, None)
-    return replace(worker, name=name, base_url=base_url, price=price)
+    """Another model than --model, with the flags that apply to it too."""
+    model = _beside_worker(name, flags)
+    # A price typed for a cheap model must not pass for a stronger one's, if that is known.
+    if model.price and _table(name) is None and prices.cost(replace(model, price=None), 1, 1) is not None:
+        return replace(model, price=None)
+    return model
 
 
 def judge_from(flags: ModelFlags) -> Model | None:
-    return None if flags.judge_model is None else model_from(flags.judge_model, replace(flags, temperature=None))
+    return None if flags.judge_model is None else _beside_worker(flags.judge_model, replace(flags, temperature=None))
 
 
-def _price(text: str | None) -> tuple[float, float] | None:
+def _beside_worker(name: str, flags: ModelFlags) -> Model:
+    given = _given(flags)
+    if (table := _table(name)) is not None:
+        return _from_table(_shared(given) | table)
+    same_provider = flags.model is None or split_name(name)[0] == split_name(worker_from(flags).name)[0]
+    return Model(name, **(given if same_provider else _shared(given)))
+
+
+def _given(flags: ModelFlags) -> dict[str, Any]:
+    values = {name: getattr(flags, name) for name in _FLAGS} | {"price": _price(flags.price)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _shared(given: dict[str, Any]) -> dict[str, Any]:
+    """An address and a price given for one provider say nothing about another."""
+    return {name: value for name, value in given.items() if name not in ("base_url", "price")}
+
+
+def _table(name: str | None) -> dict[str, Any] | None:
+    """The table `[models.NAME]`, if there is one."""
+    tables = settings_file().get("models", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise ValueError(f"In {FILE}, each model is a table of its own, such as [models.cheap].")
+    if name not in tables:
+        return None
+    where, table = f"[models.{name}] in {FILE}", {_plain(key): value for key, value in tables[name].items()}
+    if unknown := table.keys() - _TABLE_KEYS:
+        known = ", ".join(_TABLE_KEYS).replace("_", "-")
+        raise ValueError(f"{where} has no setting {min(unknown).replace('_', '-')!r}. There are: {known}.")
+    if "model" not in table:
+        raise ValueError(f'{where} names no model. Add a line such as model = "openai:gpt-5.4-mini".')
+    for key in ("base_url", "api_key_env"):
+        if not isinstance(table.get(key, ""), str):
+            raise ValueError(f"In {where}, {key.replace('_', '-')} must be text.")
+    if variable := table.pop("api_key_env", None):
+        if not (key := os.environ.get(variable, "").strip()):
+            # People put the key itself here, which must not be shown.
+            shown = variable if re.fullmatch("[A-Z0-9_]+", variable) else "the variable that it names"
+            raise ValueError(f"{where} takes its key from api-key-env, but {shown} is not set.")
+        table["api_key"] = key
+    return table | ({"price": _price(table["price"])} if "price" in table else {})
+
+
+def _from_table(values: dict[str, Any]) -> Model:
+    return Model(values.pop("model"), **values)
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _price(text: object) -> tuple[float, float] | None:
     if text is None:
         return None
     try:
-        for_input, for_output = (float(part.strip().lstrip("$")) for part in text.split(","))
+        parts = text if isinstance(text, list) else str(text).split(",")
+        for_input, for_output = (float(str(part).strip().lstrip("$")) for part in parts)
     except ValueError:
         raise ValueError(
             f"--price takes IN,OUT in dollars for a million tokens, such as 0.25,2, not {text!r}."

@@ -7,7 +7,7 @@ from redraft.core.steps.calls import Responder
 from redraft.models.model import Model, guess_provider
 from redraft.models.resolve import as_responder
 
-SETTINGS = ("temperature", "max_tokens", "api_key", "base_url", "timeout", "seed", "price")
+SETTINGS = ("temperature", "max_tokens", "api_key", "base_url", "timeout", "seed", "price", "thinking", "settings")
 
 _SAME_NAME = "openai anthropic azure bedrock cerebras cohere deepseek groq huggingface mistral openrouter xai"
 _LITELLM_PREFIXES = {name: name for name in _SAME_NAME.split()} | {

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.attempt import Finish
 
 OnText = Callable[[str], Awaitable[None]]
@@ -27,11 +28,16 @@ class Reply:
     finish: Finish = "whole"
     tool_calls: Sequence[ToolCall] = ()
     memo: Any = None
-    """JSON data that the provider wants back with the tool results, such as signed reasoning."""
+    """Opaque JSON data that the provider wants back with the tool results, such as signed reasoning."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
     reasoning_tokens: int = 0
+    undercounted: bool = False
+    """The server left out tokens that it must have used."""
+    warnings: Sequence[str] = ()
+    cut_by_budget: int = 0
+    """The limit that cut it off, if that was only what the budget could spare."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Message:
     """On an assistant's message that called tools."""
     answers: ToolCall | None = None
     """On a tool's message."""
-    media: tuple[Any, ...] = ()
+    media: tuple[Attachment, ...] = ()
     """On a user's message: the attachments with no text, which go to the model as they are."""
 
 
@@ -65,6 +71,8 @@ class Request:
     max_tokens: int | None = None
     sample: int = 0
     """Added to a model's seed, so that asking again can give another answer."""
+    embedded: str = "local"
+    """The size of the embedded model that a bare `local` means in this run."""
 
     def as_prompt(self) -> str:
         """One text, for workers that take no messages."""
@@ -79,4 +87,5 @@ class Request:
         texts += [json.dumps([tool.name, tool.description, tool.parameters]) for tool in self.tools]
         texts += [json.dumps(self.schema)] if self.schema else []
         size = sum(len(text.encode(errors="replace")) + _TOKENS_AROUND_A_MESSAGE for text in texts)
+        size += sum(each.tokens for message in self.messages for each in message.media)
         return size + _TOKENS_OF_PREAMBLE * bool(self.tools or self.schema)

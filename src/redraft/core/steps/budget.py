@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,12 @@ from redraft.core.errors import OverBudget
 from redraft.core.limits import require_count
 
 DEFAULT_MAX_TOKENS = 4096
-_FEWEST_USEFUL_TOKENS = 16
+LONGEST_REPLY = 32_768
+"""In tokens, where no `max_tokens` is given. OpenAI advises leaving 25,000 for reasoning."""
+_SMALLEST_SHARE = 256
+# Until a reply shows how long they are, a few calls get large shares: many small ones could all be cut off.
+_FIRST_SHARERS, _SMALLEST_FIRST_SHARE = 4, 1024
+_SETTINGS = {"usd": "--budget (budget=)", "tokens": "Budget(tokens=)", "calls": "Budget(calls=)"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +76,12 @@ class Ledger:
         self.budget = budget or Budget()
         self.spent = spent or Spend()
         self.capped = is_metered(self.budget) or self.budget.calls is not None
+        self.sharers = 1
+        """How many runs may be in flight at once."""
+        self.halted: str | None = None
+        """Why no further call may be made, whatever is left."""
         self._held: list[Spend] = []
+        self._longest_seen = 0
         self._settled = asyncio.Event()
         self._began = time.monotonic() - seconds
 
@@ -82,44 +92,67 @@ class Ledger:
         return None if self.budget.seconds is None else self.budget.seconds - self.elapsed()
 
     def out_of_time(self) -> OverBudget:
-        return OverBudget(f"The budget of {self.budget.seconds:g} seconds is spent. Raise it to go on.")
+        return OverBudget(f"The budget of {self.budget.seconds:g} seconds is spent. Raise Budget(seconds=) to go on.")
 
-    def affordable_tokens(self, worst: Callable[[int], Spend]) -> int:
-        """The longest reply, up to the default, that what is left can pay for."""
-        low, high = _FEWEST_USEFUL_TOKENS, DEFAULT_MAX_TOKENS
-        if not self._passed_cap(worst(high)):
-            return high
-        while low < high:
-            middle = (low + high + 1) // 2
-            low, high = (low, middle - 1) if self._passed_cap(worst(middle)) else (middle, high)
-        return low
+    async def reserve(self, base: Spend, full: Spend, shortest: int, longest: int) -> tuple[Spend, int]:
+        """Holds the cost of a call, and says how long its reply may be: from `shortest` to `longest` tokens.
 
-    async def reserve(self, worst: Callable[[], Spend]) -> Spend:
-        """Waits while calls in flight hold the room, since they usually use less than they reserved."""
-        while True:
-            hold = worst()
-            if cap := self._passed_cap(hold):
-                raise OverBudget(
-                    f"The next call could pass the budget of {cap}. "
-                    "Raise --budget (budget=) or lower --max-tokens to go on."
-                )
-            if not self._passed_cap(hold, *self._held):
+        The call costs at most `base` with no reply, and `full` with the longest. This waits while calls in flight
+        hold the room, since they usually use less than they reserved.
+        """
+        while not self.halted:
+            tokens, hold = longest, full
+            if shortest < longest and (tokens := self._allowance(base, full, shortest, longest)) < longest:
+                hold = Spend(base.usd + (full.usd - base.usd) * tokens / longest, base.tokens + tokens, base.calls)
+            if self.passed_caps(hold):
+                raise OverBudget(self._shortfall(hold, full, longest))
+            if not self.passed_caps(hold, *self._held):
                 self._held.append(hold)
-                return hold
+                return hold, tokens
             self._settled.clear()
             await self._settled.wait()
+        raise OverBudget(self.halted)
 
-    def settle(self, hold: Spend, charge: Spend) -> None:
+    def settle(self, hold: Spend, charge: Spend, reply_tokens: int = 0) -> None:
         self._held.remove(hold)
         self.spent = add([self.spent, charge])
+        self._longest_seen = max(self._longest_seen, reply_tokens)
         self._settled.set()
 
-    def _passed_cap(self, *more: Spend) -> str | None:
-        usd, tokens, calls = add([self.spent, *more])
-        if self.budget.usd is not None and usd > self.budget.usd:
-            return f"${self.budget.usd:g}"
-        if self.budget.tokens is not None and tokens > self.budget.tokens:
-            return f"{self.budget.tokens:,} tokens"
-        if self.budget.calls is not None and calls > self.budget.calls:
-            return f"{self.budget.calls:,} calls"
-        return None
+    def passed_caps(self, *more: Spend) -> dict[str, str]:
+        """The caps that spending this too would pass, in words, by their names in `Budget`."""
+        if not self.capped:
+            return {}
+        caps = {name: getattr(self.budget, name) for name in Spend._fields}
+        totals = zip(caps.items(), add([self.spent, *more]), strict=True)
+        return {name: _in_words(name, cap) for (name, cap), total in totals if cap is not None and total > cap}
+
+    def _allowance(self, base: Spend, full: Spend, shortest: int, longest: int) -> int:
+        def affordable(sharers: int) -> int:
+            caps = zip((self.budget.usd, self.budget.tokens), self.spent, base, full, strict=False)
+            parts = [
+                ((cap - spent) / sharers - least) / (most - least)
+                for cap, spent, least, most in caps
+                if cap is not None and most > least
+            ]
+            # A hair less, so that rounding cannot put the hold over the cap.
+            return min([longest, *(math.floor(part * longest - 1e-6) for part in parts)])
+
+        if self._longest_seen:
+            share = max(affordable(self.sharers), 2 * self._longest_seen, _SMALLEST_SHARE)
+        else:
+            share = max(affordable(min(self.sharers, _FIRST_SHARERS)), _SMALLEST_FIRST_SHARE)
+        return max(shortest, min(max(share, 2 * shortest), affordable(1)))
+
+    def _shortfall(self, hold: Spend, full: Spend, longest: int) -> str:
+        passed, needed = self.passed_caps(hold), add([self.spent, *self._held, full])._asdict()
+        # Rounded up to its second significant digit, or to the cent.
+        step = min(0.01, 10.0 ** (math.floor(math.log10(needed["usd"] or 1)) - 1))
+        needed["usd"] = (math.floor(needed["usd"] / step) + 1) * step
+        advice = " and ".join(f"{_SETTINGS[name]} to {_in_words(name, needed[name])}" for name in passed)
+        reply = "" if list(passed) == ["calls"] else f", enough for a reply of {longest:,} tokens"
+        return f"The next call could pass the budget of {' and '.join(passed.values())}. Raise {advice}{reply}."
+
+
+def _in_words(name: str, amount: float) -> str:
+    return f"${amount:.10f}".rstrip("0").rstrip(".") if name == "usd" else f"{amount:,} {name}"

@@ -2,25 +2,33 @@
 
 import asyncio
 import time
+from collections.abc import Collection
 
 from redraft.core.errors import ModelError
 
 
 class RateLimiter:
-    def __init__(self, per_minute: float | None = None) -> None:
-        self.fatal: ModelError | None = None
-        """An error that every further request would meet too."""
+    def __init__(self, per_minute: float | None = None, dispensable: Collection[str] = ()) -> None:
+        """`dispensable` names the models that a run can go on without, such as the lower ones of a ladder."""
+        self.failed: dict[str, ModelError] = {}
+        """By the model's name, an error that every further request to it would meet too."""
+        self._dispensable = dispensable
         self._gap = 60 / per_minute if per_minute else 0.0
         self._not_before = 0.0
         self._queue = asyncio.Lock()
 
-    async def turn(self) -> None:
+    @property
+    def fatal(self) -> ModelError | None:
+        """An error that makes further runs pointless."""
+        return next((error for name, error in self.failed.items() if name not in self._dispensable), None)
+
+    async def turn(self, model: str) -> None:
         async with self._queue:
             # The time is read again after each sleep, since a back-off may have moved it.
-            while not self.fatal and (wait := self._not_before - time.monotonic()) > 0:
+            while model not in self.failed and (wait := self._not_before - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
-            if self.fatal:
-                raise ModelError(str(self.fatal), fatal=True)
+            if model in self.failed:
+                raise ModelError(str(self.failed[model]), fatal=True)
             self._not_before = time.monotonic() + self._gap
 
     def back_off(self, seconds: float) -> None:

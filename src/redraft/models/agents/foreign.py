@@ -1,7 +1,5 @@
 """What the backends for other libraries' agents share."""
 
-import os
-import re
 import sys
 from abc import abstractmethod
 
@@ -9,8 +7,7 @@ from redraft.core.errors import ModelError, describe
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.steps.calls import Backend
-
-_SHORTEST_SECRET = 8
+from redraft.models.keys import safe_cause, without_keys
 
 
 def is_instance(thing: object, module: str, name: str) -> bool:
@@ -25,15 +22,18 @@ class ForeignBackend(Backend):
     @abstractmethod
     async def ask(self, request: Request) -> Reply: ...
 
+    def is_fatal(self, error: Exception) -> bool:
+        """Whether every other request would fail alike."""
+        return getattr(error, "status_code", None) in (401, 402, 404) or getattr(error, "code", "") == "model_not_found"
+
     async def send(self, request: Request, on_text: OnText | None) -> Reply:
         try:
             reply = await self.ask(request)
         except ModelError:
             raise
         except Exception as error:
-            said = shorten(_without_keys(" ".join(describe(error).split())), 400)
-            fatal = getattr(error, "status_code", None) in (401, 402, 403, 404)
-            raise ModelError(f"{self.name} raised {said}", fatal=fatal) from error
+            said = shorten(without_keys(" ".join(describe(error).split())), 400)
+            raise ModelError(f"{self.name} raised {said}", fatal=self.is_fatal(error)) from safe_cause(error)
         if on_text and reply.text:
             await on_text(reply.text)
         return reply
@@ -46,11 +46,3 @@ def as_text(output: object) -> str:
     if output is None or isinstance(output, str):
         return output or ""
     return pydantic_core.to_json(output, by_alias=True).decode()
-
-
-def _without_keys(text: str) -> str:
-    """Servers echo the key that they refuse, and we do not know which one the other library sent."""
-    for name, value in os.environ.items():
-        if name.endswith(("_KEY", "_TOKEN")) and len(value) >= _SHORTEST_SECRET:
-            text = text.replace(value, "[key]")
-    return re.sub(r"\bsk-[\w-]{8,}|(?<=://)[^/\s]*(?=@)", "[key]", text)

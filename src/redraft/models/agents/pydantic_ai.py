@@ -10,10 +10,14 @@ from pydantic_ai.exceptions import ContentFilterError
 from pydantic_ai.usage import RunUsage
 
 from redraft.core.errors import ModelError
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.attempt import Finish
 from redraft.core.records.messages import Message, Reply, Request
 from redraft.core.steps.calls import Responder
+from redraft.models.adapter import files_in
 from redraft.models.agents.foreign import ForeignBackend, as_text
+from redraft.models.failures import is_fatal
+from redraft.models.responses import finish_of
 
 
 class AgentBackend(ForeignBackend):
@@ -22,6 +26,12 @@ class AgentBackend(ForeignBackend):
         # Not the agent's own name, which Pydantic AI fills in at its first run: a resumed run would not match.
         model = getattr(agent.model, "model_id", agent.model)
         self.name = f"agent of {model}" if model else "agent"
+
+    def is_fatal(self, error: Exception) -> bool:
+        return is_fatal(error)
+
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
+        """The agent chooses its model as it runs, so that model must refuse what it cannot read."""
 
     def plain(self) -> Responder:
         return _BareModel(self._agent)
@@ -36,7 +46,7 @@ class AgentBackend(ForeignBackend):
         used = RunUsage()
         try:
             result = await agent.run(
-                last.content,
+                [*files_in(last), last.content] if last.media else last.content,
                 message_history=_history(earlier),
                 instructions=[message.content for message in earlier if message.role == "system"] or None,
                 capabilities=[ReinjectSystemPrompt()],  # Or a history would displace the agent's system prompt.
@@ -49,7 +59,7 @@ class AgentBackend(ForeignBackend):
             raise ModelError(f"{self.name} stopped to wait for a tool. Wrap it in a function that sees it through.")
         responses = [message for message in result.new_messages() if isinstance(message, wire.ModelResponse)]
         priced = all(response.usage.cost is not None for response in responses)
-        return _reply(as_text(result.output), _finish(result.response), result.usage, priced)
+        return _reply(as_text(result.output), finish_of(result.response) or "whole", result.usage, priced)
 
 
 class _BareModel(AgentBackend):
@@ -73,15 +83,13 @@ def _history(messages: Sequence[Message]) -> list[wire.ModelMessage]:
     ]
 
 
-def _finish(response: wire.ModelResponse) -> Finish:
-    details = response.provider_details or {}
-    if response.finish_reason == "content_filter" or details.get("refusal"):
-        return "refused"
-    # A test model gives no reason. One that Pydantic AI does not know is left among the details.
-    reason = response.finish_reason or details.get("finish_reason")
-    return "whole" if reason in (None, "stop", "tool_call") else "cut_off"
-
-
 def _reply(text: str, finish: Finish, used: RunUsage, priced: bool = True) -> Reply:
     cost = float(used.cost) if priced and used.cost and not used.unmeasured_requests else None
-    return Reply(text, finish, input_tokens=used.input_tokens, output_tokens=used.output_tokens, cost=cost)
+    return Reply(
+        text,
+        finish,
+        input_tokens=used.input_tokens,
+        output_tokens=used.output_tokens,
+        cost=cost,
+        reasoning_tokens=used.output_reasoning_tokens,
+    )

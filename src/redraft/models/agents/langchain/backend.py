@@ -48,6 +48,7 @@ class RunnableBackend(ForeignBackend):
             input_tokens=used.input_tokens,
             output_tokens=used.output_tokens,
             cost=used.cost,
+            reasoning_tokens=used.reasoning_tokens,
         )
 
 

@@ -10,16 +10,14 @@ from langchain_core.outputs import LLMResult
 
 from redraft.core.records.attempt import Finish
 from redraft.core.records.usage import Usage, total
+from redraft.models.finishes import finish_for
 
 Pricing = Callable[[str, int, int, int, int], float | None]
 """Dollars for `provider:model` and its input, output, cache-read and cache-write tokens."""
 
 _PROVIDERS = {"google_genai": "google", "google_vertexai": "google", "mistralai": "mistral", "amazon_bedrock": "aws"}
-# Each provider's package has its own key and words. A word that we do not know is not a finished draft.
+# Each provider's package has its own key.
 _REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
-_WHOLE = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
-_CALLING = {"tool_calls", "tool_call", "tool_use", "function_call"}
-_REFUSED = {"content_filter", "content_filtered", "refusal", "safety", "prohibited_content", "guardrail_intervened"}
 
 
 class Meter(BaseCallbackHandler):
@@ -52,14 +50,13 @@ class Meter(BaseCallbackHandler):
         read, written = counts.get("input_tokens", 0), counts.get("output_tokens", 0)
         cached = [counts.get("input_token_details", {}).get(key) or 0 for key in ("cache_read", "cache_creation")]
         cost = self._pricing(name, read, written, cached[0], cached[1]) if name and read + written else None
-        return Usage(1, read, written, cost)
+        reasoning = counts.get("output_token_details", {}).get("reasoning") or 0
+        return Usage(1, read, written, cost, reasoning_tokens=reasoning)
 
 
 def finish_of(message: Any, told: Mapping[str, Any]) -> Finish:
-    reason = next((str(told[key]).lower() for key in _REASON_KEYS if told.get(key)), "stop")
-    if reason in _REFUSED or message.additional_kwargs.get("refusal"):
-        return "refused"
-    return "whole" if reason in _WHOLE | _CALLING else "cut_off"
+    reason = next((str(told[key]) for key in _REASON_KEYS if told.get(key)), "stop")
+    return "refused" if message.additional_kwargs.get("refusal") else finish_for(reason)
 
 
 def _model_name(asked: Mapping[str, Any], told: Mapping[str, Any]) -> str | None:

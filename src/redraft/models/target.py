@@ -1,0 +1,46 @@
+"""Where a model's requests go, and with which key."""
+
+import os
+from typing import NamedTuple
+
+from redraft.core.errors import ModelError
+from redraft.models.model import Model, split_name
+
+OLLAMA_HOME = "http://localhost:11434/v1"
+VARIABLES = {"openai": "OPENAI", "openai-chat": "OPENAI", "openai-responses": "OPENAI", "anthropic": "ANTHROPIC"}
+"""The providers whose clients we build, with the start of their environment variables' names."""
+# As in the providers' SDKs. A reasoning model can think for minutes before its first word.
+TIMEOUT = 600.0
+
+
+class Target(NamedTuple):
+    provider: str
+    model: str
+    base_url: str | None
+    api_key: str | None
+    timeout: float
+
+    def __repr__(self) -> str:
+        return f"<{self.provider}:{self.model}>"
+
+
+def target_of(model: Model) -> Target:
+    """Of any model but the embedded one, by the environment as it is now."""
+    (provider, name), base_url, key = split_name(model.name), address_of(model), model.api_key
+    if prefix := VARIABLES.get(provider):
+        key = (key or os.environ.get(f"{prefix}_API_KEY", "")).strip() or None
+        if not (key or base_url):
+            raise ModelError(f"{model.name} needs a key. Set {prefix}_API_KEY, or use --model local.", fatal=True)
+    if key and not (key.isascii() and key.isprintable()):
+        raise ModelError(f"The key for {model.name} holds a stray character. Copy it again.", fatal=True)
+    return Target(provider, name, base_url, key, model.timeout or TIMEOUT)
+
+
+def address_of(model: Model) -> str | None:
+    """`None` for the provider's own."""
+    provider = split_name(model.name)[0]
+    if model.base_url:
+        return model.base_url
+    if provider == "ollama":
+        return os.environ.get("OLLAMA_BASE_URL") or OLLAMA_HOME
+    return (provider in VARIABLES and os.environ.get(f"{VARIABLES[provider]}_BASE_URL")) or None
