@@ -3,7 +3,7 @@ import random
 import pytest
 
 from redraft.forms.code import code_in
-from redraft.forms.python import python_in
+from redraft.forms.python.form import python_in
 
 CODE = "import re\n\n\ndef f(x):\n    return re.escape(x)"
 OLD = "def f(x):\n    return 'the first try, which is longer than the second one by far'"

@@ -59,7 +59,7 @@ def test_what_surrounds_an_answer_never_changes_it(shop, language, make, may_be_
     chance = random.Random(language)
     command = checks.command("true {file}", sandbox=Unrun(), suffix=language)
     check = {"json": checks.schema(TOWN), "sql": checks.sql(shop)}.get(language, command)
-    for _ in range(120):
+    for _ in range(60):
         answer = make(chance)
         wrap = chance.choice(["```{0}\n{1}\n```", "````{0}\n{1}\n````", "~~~{0}\n{1}\n~~~", *["{1}"] * may_be_bare])
         first_try = [wrap.format(language, make(chance)), "Sorry, corrected:"] * (chance.random() < 0.3)

@@ -30,7 +30,8 @@ THOUGHTS = [
     "<think>\n%s\n</think>\n\n<think>And so on.</think>\n",
     "<think>I end with `</think>` later. %s</think>",
     "%s\n</think>\n\n",
-    "%s.</think>",
+    "%s</think>",
+    "%s </think>\n\n",
     "<seed:think>%s</seed:think>",
     "<reasoning>%s</reasoning>",
     "[THINK]%s[/THINK]",
@@ -71,6 +72,8 @@ def test_a_tag_that_the_text_speaks_of_stays(text):
         f"{BODO}\n\nIt fits:\n{fenced(ECHO, 'json')}",
         f"{fenced(NARVIK, 'json')}\nSorry, corrected:\n{fenced(BODO, 'json')}",
         f"{fenced(NARVIK, 'json')}\nSorry, corrected: {BODO}",
+        f"{fenced(NARVIK)}\nThat is wrong. For this example the answer would be:\n{fenced(BODO)}",
+        f'{BODO}\nSource:\n{{"page": 1}}',
         f"{NARVIK}\nNo, wait.\n{BODO}",
         f"{BODO}\n\n[Source: the letterhead]",
         f'{BODO}\n\n[1]\n["The Times", p. 3]\n{{note: none}}',
@@ -91,6 +94,10 @@ def test_an_earlier_answer_never_passes_in_place_of_the_last(last, wrap):
     assert (attempt.draft, attempt.passed) == (last, False)
 
 
+def test_the_schema_alone_is_no_answer_even_if_it_fits_itself():
+    assert first_attempt('{"type": "object"}', checks.schema({"type": "object"})).finish == "unusable"
+
+
 def test_a_reply_with_two_answers_is_asked_for_one():
     model = ScriptedModel(f"{fenced(NARVIK)}\nThough {BODO} may be meant.", BODO)
     result = Loop(model, [checks.schema(TOWN)]).run("Write")
@@ -104,6 +111,9 @@ def test_a_reply_with_two_answers_is_asked_for_one():
         f"This query answers it:\n{QUERY}\nRunning it gives the number.",
         f"Select the rows and count them:\n\n{QUERY}\n\nIn this way you get what's asked",
         f"Query: {QUERY}\n\n**Explanation**\n- It uses `SELECT count(*)`.",
+        f"{QUERY}\nOrder matters here.",
+        f"{QUERY}\n(`count(*)` counts the rows.)",
+        f"{fenced(OTHER_QUERY)}\nI changed it to use a count:\n{fenced(QUERY)}",
         f"{OTHER_QUERY}\nSorry, corrected:\n{QUERY}",
         f"{fenced(OTHER_QUERY, 'sql')}\nSorry, corrected:\n{fenced(QUERY)}",
         f"{fenced(QUERY, 'sql')}\nIt assumes:\n{fenced('CREATE TABLE orders (id)', 'sql')}\n{fenced('2')}",
@@ -157,6 +167,7 @@ def test_a_users_own_draft_stays_byte_for_byte(shop):
         (checks.sql(shop), f"-- All of them.\r\n{QUERY}; -- So far.\r\n"),
         (any_file(".py"), f"# Doubles.\r\n{SOLUTION}\r\n\r\nprint x\r\nretrun double(\r\n"),
         (any_file(".md"), PAGE + "\r\n"),
+        (any_file(".md"), f"Install it:\n\n{fenced('pip install x')}\n\nThen run it.\n"),
         (checks.words(max=9), "Hm.\n</think>\nHello\n"),
     ]:
         assert evaluate(draft, [check]).draft == draft

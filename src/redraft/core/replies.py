@@ -95,7 +95,8 @@ def _ends_thought(mark: re.Match[str]) -> bool:
     before, after = mark.string[max(0, mark.start() - 2) : mark.start()], mark.string[mark.end() : mark.end() + 2]
     if re.match(r" [a-z]|[,.;)'\"`](?!`)", after):
         return False
-    return bool(re.search(r"(?:\A|\n|[.!?。}\]] ?)\Z", before) or (before[-1] != " " and re.match(r"\r?\n", after)))
+    follows_a_word = before[-1:].strip() and not after.startswith(" ")
+    return bool(re.search(r"(?:\A|\n|[.!?。}\]] ?)\Z", before) or follows_a_word or after == "\n\n")
 
 
 def _is_quoted(mark: re.Match[str]) -> bool:

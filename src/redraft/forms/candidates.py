@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from redraft.forms.fences import Block
 
-_CORRECTION = re.compile(
-    r"\b(?:sorry|oops|wait|actually|correct(?:ed|ion)|fix(?:ed)?|revised|updated|final)\b", re.IGNORECASE
-)
+_RETRACTION = re.compile(r"\b(?:sorry|oops|wait,|my mistake|th(?:at|is)(?: is| was|['’]s) wrong)", re.IGNORECASE)
+_CORRECTION = re.compile(r"\b(?:actually|correct(?:ed|ion)|fix(?:ed)?|revised|updated|final)\b", re.IGNORECASE)
 _EXAMPLE = re.compile(
-    r"\b(?:examples?|for instance|e\.g|usage|demo\w*|sample|(?:use|call|run|try|test|verify) (?:it|this|them)"
-    r"|to (?:use|call|run|try|test|verify)|prints|would (?:be|look|give)|expected output)\b|^\W*(?:tests?|try)\W*$",
+    r"\b(?:examples?|for instance|e\.g|usage|demo\w*|sample|(?:use|call|run|try|test|verify) (?:it|them))\b"
+    r"|(?:^\W*|\bhow )to (?:use|call|run|try|test|verify)\b"
+    r"|(?:\b(?:prints|expected output|(?:original|old|previous) \w+ was)|^\W*(?:tests?|try|sources?))\W*$",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s|\n")
@@ -19,7 +19,7 @@ _MOST_PASSES = 3
 
 
 def is_correction(block: Block) -> bool:
-    return bool(_CORRECTION.search(_introduction(block)))
+    return bool(_CORRECTION.search(_introduction(block)) or _RETRACTION.search(block.lead[-_LONGEST_LEAD:]))
 
 
 def is_example(block: Block) -> bool:

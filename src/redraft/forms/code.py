@@ -51,7 +51,8 @@ def code_in(reply: str, tags: Collection[str], prose: bool = False) -> str:
 
 def _document(reply: str, tags: Collection[str]) -> str:
     """A document's own examples are not the draft. Only a block that wraps it is, with no more than chat outside."""
-    blocks = split(reply, (*PAGE_TAGS, "") if set(tags) & set(PAGE_TAGS) else PAGE_TAGS)
+    is_page = any(tag in PAGE_TAGS for tag in tags)
+    blocks = split(reply, (*PAGE_TAGS, "") if is_page else PAGE_TAGS)
     fenced = [block for block in blocks if block.language is not None]
     outside = [block.text for block in blocks if block.language is None]
     if not fenced or len(fenced[0].lead) > _LONGEST_CHAT or any(map(_HEADING.search, outside)):
@@ -60,7 +61,8 @@ def _document(reply: str, tags: Collection[str]) -> str:
     if fenced[0].language not in (*tags, *PAGE_TAGS):
         is_introduced = fenced[0].lead.rstrip()[-1:] in ("", ":")
         is_alone = all(map(is_correction, fenced[1:])) and all(len(text) <= _LONGEST_CHAT for text in outside)
-        if not (fenced[0] in wrappers and is_introduced and is_alone):
+        is_snippet = is_page and not _HEADING.search(fenced[0].text) and len(fenced[0].text) < sum(map(len, outside))
+        if is_snippet or not (fenced[0] in wrappers and is_introduced and is_alone):
             return reply
     return answer_among(wrappers, lambda block: (block.language in tags or is_correction(block),)).text
 

@@ -18,13 +18,16 @@ _OTHER_FORMAT = re.compile(
 )
 _FORMAT = "<<<<<<< SEARCH\ntext to find\n=======\ntext to put in its place\n>>>>>>> REPLACE"
 
-_LEFT_OUT = r"(?:unchanged|the same|as before|as is|omitted|not changed|no changes?|(?:goes|continues?) here)"
+_LEFT_OUT = (
+    r"(?:unchanged|(?:is|are|stays?|remains?) the same|as before|as is|omitted|not changed|no changes?"
+    r"|(?:goes|continues?) here)"
+)
 _THE_REST = r"(?:rest|remainder|remaining|everything else|all other|other \w+|existing|previous|original)"
 _ASIDE = r"(?:[\[(#…]|\.{3}|//|/\*|<!--)"
 _THE_DRAFT = r"(?:code|document|file|text|draft|content|function|class|module|page)s?"
 # These stand for text wherever they are: the stock sentence, and a note in brackets, in a comment or after dots.
 _PLACEHOLDER = re.compile(
-    rf"\bthe rest (?:of the {_THE_DRAFT} )?(?:is|stays|remains) {_LEFT_OUT}"
+    rf"\bthe rest (?:of the {_THE_DRAFT} )?(?:is|stays|remains) (?:the same|{_LEFT_OUT})"
     rf"|{_ASIDE}[ (]{{0,3}}(?:the )?(?:{_THE_REST}\b.{{0,60}}?\b{_LEFT_OUT}"
     rf"|(?:rest of (?:the |your )?|existing ){_THE_DRAFT} ?(?:[\])…]|\.{{3}}|\*/|-->|$))",
     re.IGNORECASE | re.MULTILINE,

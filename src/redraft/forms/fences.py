@@ -6,9 +6,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 LINE = re.compile(r".*")
-PYTHON_LINE = re.compile(
-    r"""(?:[^\n"'#]+|#.*|("{3}|'{3})(?:\\[\s\S]|(?!\1)[\s\S])*+\1?|(["'])(?:\\.|(?!\2).)*+\2?)*+"""
-)
+_STRING = r"""Q{3}(?:\\[\s\S]|(?!Q{3})[\s\S])*(?:Q{3})?|Q(?:\\.|[^Q\n])*Q?"""
+PYTHON_LINE = re.compile("(?:#.*|{}|{}|.)*".format(_STRING.replace("Q", '"'), _STRING.replace("Q", "'")))
 """A line, or several where a string goes on over them."""
 PYTHON_TAGS = ("python", "python3", "py", "py3")
 PAGE_TAGS = ("markdown", "md")

@@ -14,7 +14,7 @@ from redraft.forms.text import TextForm
 _TAGS = ("json", "jsonc", "json5")
 # A bracket that opens as JSON does, be it valid or not. Any other is prose, such as [Source: the letter].
 _OPENING = re.compile(r"""\{\s*+(?:["'“{}]|/[/*]|\w++\s*+:|\Z)|\[\s*+(?:["'“{\[\]\d-]|true|false|null|/[/*]|\Z)""")
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}\[\]]')
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"?|[{}\[\]]')
 _CONTINUATION = re.compile(r'\s*+,\s*+(?=[{\[]|"[^"\n]*+"\s*+:)')
 _LINE_END = re.compile(r"[ \t.`*]*+(?:\n|\Z)")
 _IN_SENTENCE = "in a sentence"
@@ -30,7 +30,7 @@ class JsonForm(TextForm):
         self.schema, self._stated = schema, stated
 
     def extract(self, text: str) -> str:
-        found = json_in(text)
+        found = json_in(text, self._stated)
         if isinstance(self._stated, Mapping) and self._stated and _value(found) == self._stated:
             raise Unusable("The reply repeats the schema. Reply with JSON that fits the schema, and nothing else.")
         return found
@@ -40,7 +40,7 @@ class JsonForm(TextForm):
         return Agreement(not path, path and f"The two drafts differ at {path}.")
 
 
-def json_in(reply: str) -> str:
+def json_in(reply: str, stated: object = None) -> str:
     """Broken JSON is a candidate too, so that neither an earlier value nor a valid part of it passes in its place."""
     if _value(reply) is not _INVALID:
         return reply.strip()
@@ -49,7 +49,7 @@ def json_in(reply: str) -> str:
     found = found or [each for block in blocks for each in _bracketed(block.text)]
     if not found:
         return reply.strip()
-    answer = answer_among(found, _rank)
+    answer = answer_among(found, lambda block: _rank(block, stated))
     value = _value(answer.text)
     for later in found[found.index(answer) + 1 :] if isinstance(value, dict) else ():
         other = _value(later.text)
@@ -82,10 +82,12 @@ def _bracketed(prose: str) -> Iterator[Block]:
         position = end
 
 
-def _rank(block: Block) -> tuple[bool, ...]:
+def _rank(block: Block, stated: object) -> tuple[bool, ...]:
     value, is_fenced = _value(block.text), block.language not in (None, _IN_SENTENCE)
-    is_aside = re.fullmatch(r"\[\d+\]", block.text) or (value is _INVALID and not re.search("[\"'“\n]", block.text))
-    is_answer = (is_fenced or not is_aside) and not _is_schema(value)
+    is_aside = re.fullmatch(r"\[\d*\]|\{\}", block.text) or (
+        value is _INVALID and not re.search("[\"'“\n]", block.text)
+    )
+    is_answer = (is_fenced or not is_aside) and not (_is_schema(value) or (bool(stated) and value == stated))
     return is_answer, block.language != _IN_SENTENCE, is_fenced or "{" in block.text
 
 

@@ -11,10 +11,8 @@ from redraft.forms.candidates import answer_among, is_correction, unfenced
 from redraft.forms.fences import Block, split
 from redraft.forms.text import TextForm
 
-QUOTED = re.compile(
-    r"""'(?:[^']|'')*+'?|--[^\n]*|/\*.*?(?:\*/|\Z)|`[^`]*`|\[[^\[\]]*\]|"((?:[^"]|"")*)"|;""", re.DOTALL
-)
-_LINE = re.compile(rf"(?:{QUOTED.pattern}|[^\n])*+", re.DOTALL)
+QUOTED = re.compile(r"""'(?:[^']|'')*'?|--[^\n]*|/\*.*?(?:\*/|\Z)|`[^`]*`|\[[^\[\]]*\]|"((?:[^"]|"")*)"|;""", re.DOTALL)
+_LINE = re.compile(rf"(?:{QUOTED.pattern}|[^\n])*", re.DOTALL)
 _VERBS = "SELECT|WITH|VALUES|EXPLAIN|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|REPLACE|PRAGMA|ATTACH|VACUUM|BEGIN"
 _KEYWORDS = (
     f"{_VERBS}|ALL|AND|AS|ASC|BETWEEN|BY|CASE|COLLATE|CROSS|CURRENT|DESC|DISTINCT|ELSE|END|ESCAPE|EXCEPT|EXISTS|FILTER"
@@ -26,16 +24,19 @@ _KEYWORD = re.compile(rf"\b(?:{_KEYWORDS})\b", re.IGNORECASE)
 _STATEMENT = re.compile(rf"(?:\(*+(?:{_VERBS})\b(?!:)|--|/\*)", re.IGNORECASE)
 _INLINE = re.compile(rf"`((?:{_VERBS})\s[^`]++)`", re.IGNORECASE)
 _LITERAL = re.compile(r"""(?<!\w)'[^']*+'?|"[^"]*+"|--.*|/\*.*""")
-# No three names follow one another in SQL.
+_LIST_MARK = re.compile(r"^(?:[-*] |\d+\. |\()|`")
+# In SQL, two names follow one another only as a name and its alias, and three never do.
+_TWO_WORDS = re.compile(r"(?<![\w.])[^\W\d][\w'’]*+ [^\W\d]")
 _THREE_WORDS = re.compile(r"(?<![\w.])(?:[^\W\d][\w'’]*+ ){2}[^\W\d]")
 
 
 class SqlForm(TextForm):
     name = "sql"
+    can_agree = True
 
-    def __init__(self, rows: Callable[[str], Iterable[tuple[Any, ...]]] | None = None) -> None:
+    def __init__(self, rows: Callable[[str], Iterable[tuple[Any, ...]]]) -> None:
         """`rows` runs a query."""
-        self._rows, self.can_agree = rows, rows is not None
+        self._rows = rows
 
     def extract(self, text: str) -> str:
         found = [each for block in split(text) for each in _candidates(block)]
@@ -49,7 +50,6 @@ class SqlForm(TextForm):
 
     def _digest(self, query: str, ordered: bool) -> int:
         """A sum over the rows, so that none has to be kept. Numbers count by value, apart from rounding."""
-        assert self._rows
         total = 0
         for place, row in enumerate(self._rows(query)):
             cells = [_rounded(cell) if isinstance(cell, float) else cell for cell in row]
@@ -91,15 +91,15 @@ def _is_chat(line: str) -> bool:
     """A line that might be a broken clause is not, since the query could pass without it."""
     if re.match(r"\*\*\w|#+ ", line):
         return True
-    words = _LITERAL.sub("0", line).rstrip(" *").removeprefix("- ").removeprefix("(")
-    if not re.match(r"[^\W\d]", words) or re.match("[A-Z]{2}", words):
+    words = _LITERAL.sub("0", _LIST_MARK.sub("", line.rstrip(" *)")))
+    if not re.match(r"[^\W\d]", words):
         return words.endswith(":")
     if re.search(r"[^\W\d]\?$|[:!。：！]$|^\w+: ", words):
         return True
-    ends_sentence = words.endswith(".")
-    if ends_sentence and not _KEYWORD.match(words) and not re.search("[=<>]", words):
-        return True
-    return (ends_sentence or words[0].isupper()) and bool(_THREE_WORDS.search(_KEYWORD.sub("0", words)))
+    names = _KEYWORD.sub("0", words)
+    if words.endswith(".") and not re.search("[=<>]", words):
+        return not names.startswith("0") or (not words[:2].isupper() and bool(_TWO_WORDS.search(names)))
+    return (words.endswith(".") or words[:2].istitle()) and bool(_THREE_WORDS.search(names))
 
 
 def _before_chat(query: str) -> str:

@@ -11,7 +11,7 @@ from redraft.forms.python.syntax import parsed
 _DEFINES = re.compile(r"^(?:async def|def|class) \w+ ?[(:\[]", re.MULTILINE)
 _STARTS_CODE = re.compile(
     rf"{_DEFINES.pattern}|import \w|from [\w.]++ import |@\w|[\w.]++(?:: [^=]++| ?)= ?\S|[\w.]++\(.*\)$|\"{{3}}|#!"
-    r"|(?:for|while|if|with) .*[=(<>].*:$"
+    r"|(?:for|while|if|with) (?=.*[=(<>]).*:$"
 )
 _SENTENCE = re.compile(
     r"(?:[-*>]+ |\d+\. )?[*`(]*+(?P<first>[\w'’]++)[*`,!:.，]*+(?: +[*`]*+\w|(?<=[,!:.*`])\s*$|.*[。：！]$)|---+$|```$"
