@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+_SYSTEM_FOLDERS = ("/usr/local/bin", *os.defpath.split(os.pathsep))
 # setuptools installs an editable project that has no `src` folder as a module with a MAPPING.
 _DESCRIBE_YOURSELF = """
 import json, sys
@@ -33,7 +34,9 @@ class Environment:
 
     def search_path(self, *first: str) -> str:
         folders = [*first, *(str(Path(program).parent) for program in (self.python, *self.programs))]
-        return os.pathsep.join(dict.fromkeys([*folders, "/usr/local/bin", os.defpath]))
+        # The system's own folders go last, or an old `node` there would hide the one that the user chose.
+        chosen = [folder for folder in folders if folder not in _SYSTEM_FOLDERS]
+        return os.pathsep.join(dict.fromkeys([*chosen, *_SYSTEM_FOLDERS]))
 
     def variables(self, folder: Path | None = None, program: str | None = None) -> dict[str, str]:
         """Holds nothing of the caller's but where its Python, its packages and (on Windows) the system are."""

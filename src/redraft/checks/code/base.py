@@ -26,6 +26,13 @@ from redraft.sandbox.running import cancellable, scratch_folder
 Python = str | os.PathLike[str] | None
 
 MOST_PROBLEMS = 10
+LIMITS = {
+    "time": "timed out: it was still running after {:g} s",
+    "memory": "ran out of memory",
+    "processes": "started too many processes or threads",
+    "output": "printed too much output",
+    "disk": "wrote too much to disk",
+}
 BROKEN_TESTS = "The tests are broken, whatever the draft. Fix this first:\n"
 _LONGEST_STATED = 4000
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}|(?<= id=')\d{6,}")
@@ -55,14 +62,15 @@ class CodeCheck(Check):
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         verdict = await cancellable(lambda: self.examine(draft))
-        if self.sandbox != "auto":
-            return verdict
-        text = "\n".join([verdict.error or "", *verdict.problems])
-        if not (refusal := refused_call(text) or refused_file(text)):
+        if not (advice := self.advice("\n".join([verdict.error or "", *verdict.problems]))):
             return verdict
         if verdict.error:
-            return replace(verdict, error=f"{refusal}\n{verdict.error.removeprefix(BROKEN_TESTS)}")
-        return replace(verdict, problems=[*verdict.problems[:-1], f"{verdict.problems[-1]}\n{refusal}"])
+            return replace(verdict, error=f"{advice}\n{verdict.error.removeprefix(BROKEN_TESTS)}")
+        return replace(verdict, problems=[f"{verdict.problems[0]}\n{advice}", *verdict.problems[1:]])
+
+    def advice(self, failure: str) -> str:
+        """What the user can do, where the cause of a failure may be how the check ran and not the draft."""
+        return (refused_call(failure) or refused_file(failure)) if self.sandbox == "auto" else ""
 
     def prepare(self) -> None:
         resolve(self.sandbox)
@@ -94,17 +102,8 @@ def write_source(path: Path, text: str) -> None:
 
 def ending(outcome: Outcome, timeout: float) -> str:
     """How a run ended, as the rest of a sentence."""
-    match outcome.limit:
-        case "time":
-            return f"timed out: it was still running after {timeout:g} s"
-        case "memory":
-            return "ran out of memory"
-        case "processes":
-            return "started too many processes or threads"
-        case "output":
-            return "printed too much output"
-        case "disk":
-            return "wrote too much to disk"
+    if outcome.limit:
+        return LIMITS[outcome.limit].format(timeout)
     if outcome.exit_code < 0:
         return f"crashed with signal {-outcome.exit_code}"
     return f"exited with code {outcome.exit_code}"

@@ -6,14 +6,14 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from redraft.checks.code.base import CodeCheck, relative_to
+from redraft.checks.code.base import LIMITS, CodeCheck, relative_to
 from redraft.checks.code.project.guards import tampering
 from redraft.checks.code.project.toolchain import Toolchain
 from redraft.core.records.verdict import Verdict
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox import Outcome
 from redraft.sandbox.environment import folders_of, is_package_folder
-from redraft.sandbox.refusals import refused_call
+from redraft.sandbox.refusals import ADVICE, refused_call
 
 _FOR_IMPORTS = ("PYTHONPATH", "REDRAFT_PROJECT", "REDRAFT_COPY")
 
@@ -45,6 +45,13 @@ class ProjectCheck(CodeCheck):
         if not draft and self.sandbox == "auto" and refused_call(text := "\n".join(verdict.problems)):
             return Verdict(error=text)  # No patch can get round the sandbox.
         return verdict
+
+    def advice(self, failure: str) -> str:
+        if LIMITS["time"].format(self.timeout) in failure:
+            return "If it is only slow, allow more with --check-timeout (timeout= in Python)."
+        if self.sandbox == "auto" and any(LIMITS[limit] in failure for limit in ("memory", "processes", "disk")):
+            return f"That is a limit of the sandbox. {ADVICE}"
+        return super().advice(failure)
 
     @functools.cached_property
     def toolchain(self) -> Toolchain:

@@ -28,7 +28,7 @@ _CHECKING_SCRIPT = re.compile(r"(.*[-_.])?(check(s|er)?|verify|validate|grade|sm
 # As the shell, env, make, npm, Cargo and Python word it. A missing ./program is likelier a build that failed.
 _NO_RUNNER = re.compile(
     r"^(\S*(sh|env|make(\[\d+\])?)|\S+: (line )?\d+):( (line )?\d+:)? (?!\./(?!node_modules|\.?venv))\S+: "
-    r"((command )?not found|No such file or directory)$"
+    r"((command )?not found|No such file or directory|Permission denied)$"
     r"|^npm \S+ (Missing script|code ENOTCACHED|.*Could not read package\.json)"
     r"|^make: \*\*\* No (rule to make target '[^']*'\.|targets)"
     r"|^error: (could not find `Cargo\.toml`|no such command)"
@@ -44,7 +44,7 @@ class ProjectCommand(ProjectCheck):
         self.shown = clip(shlex.join(words), 300)
         self.requirement = f"This command must succeed: {self.shown}"
         names = [os.path.normpath(name) for name in re.findall(r"[\w./+-]+", " ".join(words))]
-        self.programs = [name for name in names if Path(name).name == name]
+        self.programs = [name for name in (*names, *_words_in_recipes(project.root)) if Path(name).name == name]
         scripts = (name for name in names if _CHECKING_SCRIPT.fullmatch(Path(name).name))
         for name in (*scripts, *filter(lambda program: "/" in program, words[:1])):
             if (file := project.root / name).is_file() and file.is_relative_to(project.root):
@@ -78,6 +78,14 @@ class ProjectCommand(ProjectCheck):
                 word = option + str(path)
             argv.append(word)
         return argv, outside
+
+
+def _words_in_recipes(root: Path) -> list[str]:
+    """Those that may start a command in the project's Makefile or npm scripts."""
+    texts = (
+        file.read_text(errors="replace") for name in ("Makefile", "package.json") if (file := root / name).is_file()
+    )
+    return re.findall(r"""(?:^\t[@-]?|[:?]?= *|": "|&& )([\w+-]+)[\s"]""", "\n".join(texts), re.MULTILINE)
 
 
 def _failures_in(output: str) -> str:

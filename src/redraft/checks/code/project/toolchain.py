@@ -39,11 +39,12 @@ class Toolchain:
         installed = (*(folder.resolve() for folder in dependencies), *self._downloads.values())
         plain = Environment(python, tuple(_installed(wanted, python, root)), installed, scratch=self.copy.scratch)
         startup = [str(self.copy.home / "python"), plain.variables().get("PYTHONPATH")]
+        elsewhere = [entry for entry in os.get_exec_path() if not (root / entry).is_relative_to(root)]
         variables = {
             **plain.variables(self.copy.home),
             **_QUIET,
             **(_OFFLINE if offline else {}),
-            "PATH": plain.search_path(str(self.copy.root / "node_modules" / ".bin")),
+            "PATH": os.pathsep.join([plain.search_path(str(self.copy.root / "node_modules" / ".bin")), *elsewhere]),
             "PYTHONPATH": os.pathsep.join(filter(None, startup)),
             "REDRAFT_PROJECT": str(root),
             "REDRAFT_COPY": str(self.copy.root),
@@ -84,8 +85,9 @@ def _python_of(root: Path, venvs: Sequence[Path]) -> str:
 
 
 def _installed(names: Iterable[str], python: str, root: Path) -> Iterator[str]:
+    is_venv = (Path(python).parent.parent / "pyvenv.cfg").exists()
     for name in dict.fromkeys(names):
-        if not shutil.which(name, path=Path(python).parent):
+        if not (is_venv and shutil.which(name, path=Path(python).parent)):
             with contextlib.suppress(ValueError):  # The command will say so, if it needs the program.
                 yield find_program(name, python, root)
 

@@ -73,7 +73,7 @@ class Pytest(TestsCheck):
         self.form = PythonForm(frozenset(re.findall(r"\w+", shown)))
         # Tests with no single module may be meant for a project, so those are refused only once there is a draft.
         if module != "solution" or not re.search(r"\b(import|assert)\b", shown):
-            self.layout  # noqa: B018
+            _ = self.layout
 
     @functools.cached_property
     def layout(self) -> Layout:
@@ -107,7 +107,7 @@ class Pytest(TestsCheck):
         return ProjectPytest(self, project, self._named, self.path)
 
     def prepare(self) -> None:
-        self.layout  # noqa: B018
+        _ = self.layout
         super().prepare()
         if isinstance(self.sandbox, str) and not self.python and not find_spec("pytest"):
             raise ValueError("The pytest check needs pytest. Run: pip install pytest")

@@ -9,9 +9,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import _pytest.assertion.rewrite
-import _pytest.config
-import pytest
+try:
+    import _pytest.assertion.rewrite
+    import _pytest.config
+    import pytest
+except ModuleNotFoundError:
+    sys.exit(f"The pytest check needs pytest. Run: {sys.executable} -m pip install pytest")
 
 from .blame import Blame
 from .plugin import DraftImporter, Plugin
