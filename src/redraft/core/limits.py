@@ -10,7 +10,7 @@ from redraft.core.strategies import trailing_repeats
 # In recorded repair runs, stopping at the first repeat lost solves, and at the third lost none.
 _REPEATS_TO_STALL = 3
 _NEVER_WHOLE = {
-    "cut_off": "Every reply was cut off. Raise --max-tokens (max_tokens=), or the budget if that set the limit.",
+    "cut_off": "Every reply was cut off. Raise --max-tokens (max_tokens=), or ask for something shorter.",
     "refused": "The model refused the task. Reword it, or use another model.",
     "empty": "Every reply was empty. If the model reasons, lower --thinking or raise --max-tokens.",
 }

@@ -104,7 +104,7 @@ class OpenRun:
         last, room = stored.attempts[-1], run_identity(self.setup.job, start)["room"]
         if last.finish != "cut_off" or self.entry.identity.get("room", room) == room:
             return False
-        calls = [key for key in self.run.steps if re.fullmatch(rf"{last.number}/draft-\d+", key)]
+        calls = [key for key in self.run.steps if re.fullmatch(rf"{last.number}/draft-\d+\+*", key)]
         for key in calls[-1:]:
             self.run.retire(key)
         return bool(calls)
