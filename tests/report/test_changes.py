@@ -29,7 +29,9 @@ def test_a_page_names_an_edit_and_its_model_and_folds_what_stayed():
     result = Loop(model, checks.contains("Paris")).run("Mend it", draft="Some words. " * 300 + "Lyon")
     page = run_page(result)
     assert "edits attempt 1" in page and f">{result.best.model}<" in page
-    assert re.search(r"3,200 unchanged characters</span>[^<]{200}<del>Lyon</del><ins>Paris</ins>", page)
+    assert re.search(
+        r"3,2\d\d unchanged characters</span>(words. )?(Some words. )+<del>Lyon</del><ins>Paris</ins>", page
+    )
 
 
 def test_a_page_shows_a_projects_attempts_by_file(tmp_path):

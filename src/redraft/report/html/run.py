@@ -82,7 +82,8 @@ def folded(text: str) -> tuple[str, int, str]:
     """An unchanged stretch as its start, how many characters are left out, and its end."""
     if len(text) < 5 * _CONTEXT:
         return text, 0, ""
-    return text[:_CONTEXT], len(text) - 2 * _CONTEXT, text[-_CONTEXT:]
+    start, end = re.sub(r"\s\S*\Z", "", text[:_CONTEXT]), re.sub(r"\A\S*\s", "", text[-_CONTEXT:])
+    return start, len(text) - len(start) - len(end), end
 
 
 def attempts(result: Result) -> Iterator[AttemptView]:
