@@ -52,7 +52,8 @@ def test_it_gives_up_after_max_attempts_until_the_checks_pass_again(stop):
     assert decisions == ["block", "block", None, None, None, "block"]
 
 
-def test_a_project_is_unchanged_though_its_tests_print_another_time(stop):
+def test_a_project_is_unchanged_though_its_tests_print_another_time(stop, folder, monkeypatch):
+    monkeypatch.setenv("REDRAFT_HOME", str(folder / "state"))
     commit({"redraft.toml": '[[checks]]\ncommand = "sh test.sh"', "test.sh": "date +%N; exit 1"})
     assert "the project: command" in stop()["reason"]
     write({"docs/a.md": "other"})
@@ -69,8 +70,11 @@ def test_the_rules_are_the_committed_ones(stop, edit):
 
 def test_rules_that_the_agent_commits_after_it_was_sent_back_do_not_count(stop):
     stop()
-    commit({"redraft.toml": TABLES.replace("TODO", "never"), "docs/a.md": "still TODO"})
+    commit({"redraft.toml": "", "docs/a.md": "still TODO"})
     assert "TODO" in stop()["reason"]
+    assert "nothing has changed" in stop()["systemMessage"]
+    commit({"redraft.toml": TABLES.replace("TODO", "never")})
+    assert stop() == {}
 
 
 def test_a_schema_and_a_function_are_rules_too(stop):

@@ -23,9 +23,9 @@ from redraft.settings.rules import RuleFlags, RuleSettings
 class Selection:
     """The rules to run, gathered from flags and tables."""
 
-    def __init__(self, flags: RuleFlags) -> None:
+    def __init__(self, flags: RuleFlags, own_files: Path | None = None) -> None:
         self.rules: list[Rule] = []
-        self.project = Snapshot(Path.cwd(), encoding=flags.encoding)
+        self.project = Snapshot(Path.cwd(), encoding=flags.encoding, journal=own_files)
         self._budget = Budget(usd=flags.budget)
         self._unmatched: list[str] = []
 

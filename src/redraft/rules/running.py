@@ -61,6 +61,7 @@ async def check_all(rules: Sequence[Rule], budget: Budget, read: Callable[[str, 
 
 
 async def _check(rule: Rule, path: str, text: str, run: Run) -> Checked:
+    # An empty file on its own is a missing reply. Among others it is a file like any, such as `__init__.py`.
     as_is = rule.as_is or (path.lower().endswith(_NEVER_REPLIES) and bool(text.strip() or rule.paths[1:]))
     try:
         attempt = await attempt_of(text, rule.checks, rule.task, rule.judge, run, as_is=as_is)

@@ -63,9 +63,8 @@ def _select(files: tuple[str, ...], typed: RuleFlags, task: str, changed: bool) 
             selection.add_table(table, only)
     covered = {os.path.realpath(path) for rule in selection.rules for path in rule.paths}
     if not changed and (left := [path for path in paths if os.path.realpath(path) not in covered]):
-        message = f"No [[checks]] table covers {left[0]}" + (
-            f" and {count(len(left) - 1, 'other file')}" * bool(left[1:])
-        )
+        others = f" or {count(len(left) - 1, 'other file')}" if left[1:] else ""
+        message = f"No [[checks]] table covers {left[0]}{others}"
         if not covered:
             raise ValueError(f"{message}. Add a table, or give a check such as --max-words 100.")
         say(f"{message}.")

@@ -1,12 +1,12 @@
 """`redraft hook`."""
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,12 +19,12 @@ from redraft.core.errors import describe
 from redraft.core.identity import short_digest
 from redraft.core.limits import Limits
 from redraft.core.secrets import masked
-from redraft.documents.text import read_text
+from redraft.documents.text import decode, read_text
 from redraft.integrations.hooks.agents import Stop, read_stop, settings_path, settings_with_hook, within_limit
-from redraft.integrations.hooks.committed import Committed
+from redraft.integrations.hooks.committed import Committed, repository
 from redraft.integrations.hooks.conversation import Conversation
 from redraft.projects.saving import save_all
-from redraft.report.files import PROJECT, Checked, findings_in
+from redraft.report.files import PROJECT, Finding, findings_in
 from redraft.settings.file import FILE, settings_text
 from redraft.settings.rules import RuleFlags, tables
 from redraft.settings.sources import setting, with_settings
@@ -56,67 +56,65 @@ def hook(
 
 def _messages(stop: Stop) -> tuple[str, str]:
     """For the agent, if it is to go on, and for the person."""
-    with contextlib.chdir(stop.folder):
-        root = _root()
-    record = default_journal().parent / "hooks" / short_digest(stop.conversation, str(root))
-    conversation = Conversation.load(record)
-    with contextlib.chdir(root), tempfile.TemporaryDirectory() as scratch:
-        committed = Committed(conversation.commit)
-        with settings_text(read_text(committed.path_of(FILE, Path(scratch)))):
+    records = default_journal().parent / "hooks"
+    with contextlib.chdir(stop.folder), tempfile.TemporaryDirectory() as scratch:
+        record = records / short_digest(stop.conversation, repository())
+        conversation = Conversation.load(record)
+        committed = Committed(Path(scratch), conversation.commit)
+        os.chdir(_root(committed))
+        with settings_text(read_text(committed.path_of(FILE))):
             max_attempts = setting("max_attempts", Limits.max_attempts)
-            results, state = _check(committed, Path(scratch))
+            found, state = _check(committed, records)
         notes = [f"{name} differs from the commit, whose version was used." for name in dict.fromkeys(committed.edited)]
         if committed.read(Path(FILE)) is None:
             notes.append(f"{FILE} is not committed, so the agent could change the rules.")
-    found = sorted(findings_in(results), key=lambda finding: finding.is_error)
+    aside = " ".join(["redraft:", *notes]) if notes else ""
     if not found:
         record.unlink(missing_ok=True)
-        return "", " ".join(["redraft: the checks pass.", *notes]) if notes else ""
-    if found[0].is_error:
-        reason: str | None = "not every check could run"
-    else:
-        conversation.commit = committed.commit
-        reason = conversation.why_give_up(state, max_attempts)
-        conversation.save(record)
+        return "", aside
+    reason = conversation.why_give_up(state, max_attempts, can_mend=not found[0].is_error)
+    conversation.commit = None if reason else committed.commit
+    conversation.save(record)
     lines = list(map(str, found))
     if reason:
         return "", within_limit(" ".join([f"redraft let the agent stop with no pass, since {reason}.", *notes]), lines)
-    request = "This project's checks fail. Fix the problems below, and leave the rules and the tests as they are."
-    return within_limit(" ".join([request, *notes]), lines), " ".join(["redraft:", *notes]) if notes else ""
+    request = "This project's checks fail. Fix the problems below, without weakening the rules or the tests."
+    return within_limit(" ".join([request, *notes]), lines), aside
 
 
-def _root() -> Path:
+def _root(committed: Committed) -> Path:
     """The nearest folder with rules, since an agent may be working below it. Committed rules come first."""
-    folders, committed = [Path.cwd(), *Path.cwd().parents], Committed()
+    folders = [Path.cwd(), *Path.cwd().parents]
     for read in (committed.read, lambda file: file.is_file() and file.read_bytes()):
         for folder in folders:
-            if b"checks" in (read(folder / FILE) or b"").replace(b"\0", b""):
+            if (data := read(folder / FILE)) and "checks" in decode(data, FILE):
                 return folder
     raise ValueError(f"There is no {FILE} with a [[checks]] table in {folders[0]} or above it.")
 
 
-def _check(committed: Committed, scratch: Path) -> tuple[Sequence[Checked], str]:
-    """The results, and a digest that is the same for the same files and problems."""
-    selection = Selection(flags := with_settings(RuleFlags()))
+def _check(committed: Committed, records: Path) -> tuple[list[Finding], str]:
+    """The problems and then the errors, and a digest that is the same for the same files and problems."""
+    selection = Selection(flags := with_settings(RuleFlags()), own_files=records)
     if not (listed := tables(flags)):
         raise ValueError(f"{FILE} has no [[checks]] table. Add one, and commit it.")
     for table in listed:
-        selection.add_table(table._replace(flags=_as_committed(table.flags, committed, scratch)))
+        selection.add_table(table._replace(flags=_as_committed(table.flags, committed)))
     results = selection.run()
+    found = sorted(findings_in(results), key=lambda finding: finding.is_error)
     contents = [selection.project.digest if each.path == PROJECT else each.attempt.draft for each in results]
     # A test runner prints other timings each time.
-    return results, short_digest(contents, [re.sub(r"\d+", "", str(finding)) for finding in findings_in(results)])
+    return found, short_digest(contents, [re.sub(r"\d+", "", str(finding)) for finding in found])
 
 
-def _as_committed(flags: RuleFlags, committed: Committed, scratch: Path) -> RuleFlags:
+def _as_committed(flags: RuleFlags, committed: Committed) -> RuleFlags:
     """A schema, a reference and a function of the user's own are rules too."""
 
     def kept(name: str) -> str:
         module, colon, attribute = name.rpartition(":")
         if not (colon and attribute.isidentifier()):
-            return committed.path_of(name, scratch)
+            return committed.path_of(name)
         file = module if module.endswith(".py") else f"{module.replace('.', '/')}.py"
-        if (path := committed.path_of(file, scratch)) == file:
+        if (path := committed.path_of(file)) == file:
             return name
         sys.path += [str(Path.cwd()), str(Path(file).parent.absolute())]  # For what the copy imports.
         return f"{path}:{attribute}"

@@ -37,8 +37,8 @@ class Stop(NamedTuple):
         """Anything for the agent sends it back to work. Cursor has no field for the person."""
         if self.is_cursor:
             return {"followup_message": for_agent} if for_agent else {}
-        answer = {"decision": "block" * bool(for_agent), "reason": for_agent, "systemMessage": for_person}
-        return {name: text for name, text in answer.items() if text}
+        answer = {"decision": "block", "reason": for_agent} if for_agent else {}
+        return answer | {"systemMessage": for_person} if for_person else answer
 
 
 def read_stop(text: str) -> Stop:

@@ -9,7 +9,8 @@ from pathlib import Path
 class Committed:
     """The files of one commit, by default the present one. Outside a repository there are none."""
 
-    def __init__(self, commit: str | None = None) -> None:
+    def __init__(self, scratch: Path, commit: str | None = None) -> None:
+        self._scratch = scratch
         found = _git("rev-parse", "--verify", f"{commit or 'HEAD'}^{{commit}}")
         self.commit = found.decode().strip() if found else None
         self.edited: list[str] = []
@@ -21,7 +22,7 @@ class Committed:
         # For a link, git holds only where it leads.
         return self.read(file.resolve()) if file.is_symlink() and data == bytes(file.readlink()) else data
 
-    def path_of(self, name: str, scratch: Path) -> str:
+    def path_of(self, name: str) -> str:
         """The file itself if it is unchanged or was never committed, and else a copy of it as committed."""
         file = Path(name)
         data = self.read(file)
@@ -29,10 +30,14 @@ class Committed:
         if data is None or (file.is_file() and file.read_bytes().splitlines() == data.splitlines()):
             return name
         self.edited.append(name)
-        copy = scratch / str(len(self.edited)) / file.name
+        copy = self._scratch / str(len(self.edited)) / file.name
         copy.parent.mkdir()
         copy.write_bytes(data)
         return str(copy)
+
+
+def repository() -> bytes | None:
+    return _git("rev-parse", "--show-toplevel")
 
 
 def _git(*arguments: str) -> bytes | None:

@@ -14,7 +14,7 @@ class Conversation:
     state: str = ""
     """A digest of the files and their problems at the last stop."""
     commit: str | None = None
-    """Where the rules come from, so that it does not help to commit others."""
+    """Where the rules come from while the agent is being sent back, so that it cannot commit easier ones."""
 
     @classmethod
     def load(cls, file: Path) -> "Conversation":
@@ -26,9 +26,11 @@ class Conversation:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(asdict(self)))
 
-    def why_give_up(self, state: str, max_attempts: int) -> str | None:
+    def why_give_up(self, state: str, max_attempts: int, *, can_mend: bool) -> str | None:
         """Counts one more failure. None means that the agent is to try again."""
         is_stalled, self.state = state == self.state, state
+        if not can_mend:
+            return "not every check could run"
         if self.sent_back + 1 >= max_attempts:
             return f"the limit of attempts, {max_attempts}, is reached"
         if is_stalled:
