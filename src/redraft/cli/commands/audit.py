@@ -1,0 +1,66 @@
+"""`redraft audit`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from redraft.auditing import Audit, AuditPlan, Difference
+from redraft.cli.console import EXIT_CODES, put, put_json
+from redraft.cli.notices import announce, with_sandbox_consent
+from redraft.cli.options import Json, Quiet
+from redraft.cli.rows import RowsFile, progress
+from redraft.core.prompts.rendering import shorten
+from redraft.report.wording import count, spending
+from redraft.settings.checks import CheckFlags, checks_from
+from redraft.settings.models import judge_from, worker_from
+from redraft.settings.sources import with_settings
+
+_LONGEST_LINE = 300
+
+
+def audit(
+    file: RowsFile,
+    /,
+    *,
+    draft: Annotated[str, Parameter(help="The text to check, as '{column}'.")],
+    label: Annotated[str, Parameter(help="The column that says whether it should pass, such as yes or no.")],
+    task: Annotated[str, Parameter(help="What the text was written for, with {column} too.")] = "",
+    id_column: Annotated[str | None, Parameter(help="The column of row ids. By default, a row's number.")] = None,
+    concurrency: Annotated[int, Parameter(help="Rows in flight (8).")] = 8,
+    flags: CheckFlags | None = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> int:
+    flags = with_settings(flags or CheckFlags())
+    checks, judge = checks_from(with_sandbox_consent(flags)), judge_from(flags)
+    if any(each.judged for each in checks):
+        judge = judge or worker_from(flags)
+        announce(judge, by_default=flags.model is None and flags.judge_model is None)
+    plan = AuditPlan(checks, file, draft, label, task, judge, id_column, flags.encoding)
+    with progress(len(plan.rows), quiet) as advance:
+        found = plan.run(concurrency, lambda so_far: advance(f"{so_far.agreed:,} agreed"))
+    if json:
+        put_json(found.to_dict())
+    else:
+        put("\n".join(_lines(found)))
+    return EXIT_CODES["check_error"] if found.errors else 0
+
+
+def _lines(found: Audit) -> list[str]:
+    kappa = "undefined" if found.kappa is None else f"{found.kappa:.2f}"
+    lines = [
+        f"Agreed with the labels on {found.agreed:,} of {count(found.rows, 'row')} ({found.agreed / found.rows:.0%}).",
+        f"False passes: {found.false_passes:,}. False failures: {found.false_failures:,}. "
+        f"Errors: {found.errors:,}. Kappa: {kappa}.",
+        f"{spending(found.usage)}.",
+    ]
+    for row in found.differences:
+        lines += _about(row, "false pass" if row.passed else "false failure")
+    for row in found.unchecked:
+        lines += _about(row, "error")
+    return lines
+
+
+def _about(row: Difference, kind: str) -> list[str]:
+    draft, *reasons = (shorten(" ".join(text.split()), _LONGEST_LINE) for text in (row.draft, *row.reasons))
+    return ["", f"Row {row.id}, {kind}: {draft}", *(f"  - {reason}" for reason in reasons)]
