@@ -1,11 +1,12 @@
 """Checks on the text itself: what it holds, and how long it is."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
-from redraft.checks.normal_form import UNSPACED, normal, plain_characters
+from redraft.checks.normal_form import UNSPACED, plain_characters
 from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.limits import require_count
@@ -13,6 +14,7 @@ from redraft.core.records.verdict import Verdict
 from redraft.core.threads import in_thread
 
 _REGEX_SECONDS = 5
+_INLINE_SECONDS = 0.02
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SPACED_LETTER = rf"[^\W{UNSPACED}]"
 
@@ -82,10 +84,16 @@ class Pattern(Check):
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
         try:
-            found = await in_thread(self._pattern.search, draft, timeout=_REGEX_SECONDS, concurrent=True)
+            found = await self._search(draft)
         except TimeoutError:
             return Verdict(error=f"The pattern ran for over {_REGEX_SECONDS} s. Simplify it.")
         return Verdict([] if found else [f"Nothing matches the regular expression {self._pattern.pattern}"])
+
+    async def _search(self, draft: str) -> Any:
+        """Most searches take less time than starting a thread does."""
+        with suppress(TimeoutError):
+            return self._pattern.search(draft, timeout=_INLINE_SECONDS)
+        return await in_thread(self._pattern.search, draft, timeout=_REGEX_SECONDS, concurrent=True)
 
 
 class Words(Check):
@@ -100,7 +108,8 @@ class Words(Check):
         return (self._fewest, self._most)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
-        count = sum(map(_words_in, normal(draft).split()))
+        runs = (plain := plain_characters(draft)).split()
+        count = sum(map(_words_in, runs)) if _UNSPACED.search(plain) else len(runs)
         if self._most is not None and count > self._most:
             problem = f"The draft has {count} words; the limit is {self._most}. Cut at least {count - self._most}."
             return Verdict([problem], self._most / count)
