@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from redraft import ModelError, audit, checks
+from redraft import ModelError, checks
+from redraft.auditing import audit
 from redraft.testing import ScriptedModel, approve, reject
 
 COLUMNS = {"draft": "{text}", "label": "good"}
