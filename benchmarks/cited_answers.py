@@ -3,7 +3,8 @@
 python benchmarks/cited_answers.py [FOLDER]
 
 FOLDER holds the sources of Python 3.11's documentation, which Debian's python3.11-doc installs. The questions in
-cited_questions.tsv are model-labelled: each was written for a paragraph drawn at random, before any search was run.
+cited_questions.tsv are model-labelled: each was written for a paragraph drawn at random. The search was tuned on
+fifty others, and these were written afterwards.
 """
 
 import csv
