@@ -41,7 +41,7 @@ class Snapshot:
     @cached_property
     def visible(self) -> dict[str, None]:
         """The paths that a model may know of, as an ordered set."""
-        return dict.fromkeys(path for path in self.paths if not is_key(path))
+        return dict.fromkeys(path for path in self.paths if path.isprintable() and not is_key(path))
 
     @cached_property
     def index(self) -> FileIndex:
