@@ -236,3 +236,9 @@ def test_file_goes_in_and_a_table_comes_out_with_its_ids(folder):
     run_batch(Loop(str, OK), "in.csv", task="{body}", id_column="code", out="out.csv")
     [row] = csv.DictReader((folder / "out.csv").read_text("utf-8-sig").splitlines(keepends=True))
     assert (row["id"], row["status"], row["output"][0]) == ("007", "passed", "'")
+
+
+def test_ladder_goes_on_without_a_cheap_model_that_has_failed_for_good(server):
+    server.script(lambda request: Fail(401) if request.body["model"] == "cheap" else "ok")
+    results = run_batch(Loop("openai:cheap", OK, escalate=["openai:m"]), numbered(5), task="Row {n}", concurrency=1)
+    assert ([result.best.model for result in results], len(server.requests)) == (["openai:m"] * 5, 6)

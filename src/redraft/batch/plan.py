@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from redraft.batch.files import Attachments, files_in
-from redraft.batch.placeholders import misspelt
+from redraft.batch.placeholders import unfilled
 from redraft.checks.gather import expanded
 from redraft.checks.recipe import filled, texts_in
 from redraft.core.check import Check
@@ -146,7 +146,7 @@ async def validate(plans: Sequence[BatchPlan], will_call: bool = True) -> None:
     """Reads the attachments, which the plans share, and raises for whatever is known to fail."""
     first = plans[0]
     checks = (check for plan in plans for check in (*plan.setup.given_checks, *plan.holdout))
-    for warning in dict.fromkeys(misspelt(checks, first.rows.columns) if len(first.rows) else ()):
+    for warning in dict.fromkeys(unfilled(checks, first.rows) if len(first.rows) else ()):
         warnings.warn(warning, stacklevel=2)
     if first.templates.attach:
         await first.attachments.read_all(path for row in first.rows for path in first.templates.paths(row))

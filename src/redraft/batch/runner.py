@@ -104,11 +104,18 @@ async def running(plans: Sequence[BatchPlan], options: BatchOptions) -> AsyncIte
             ledger = Ledger(setup.job.budget, *history.batch_spend(database, batch_id))
         if options.ray is not None:
             cluster = await stack.enter_async_context(joined(options.ray, options.concurrency, ledger.capped))
-        limiter = RateLimiter(options.requests_per_minute)
+        limiter = RateLimiter(options.requests_per_minute, _dispensable([plan.setup.job for plan in plans]))
         runner = BatchRunner(batch_id, BatchResources(ledger, limiter), database, cluster)
         yield runner
         if limiter.fatal and not runner.drafted:
             raise ModelError(str(limiter.fatal), fatal=True)
+
+
+def _dispensable(jobs: Sequence[Job]) -> set[str]:
+    """The models whose failure need not stop the batch, since their tasks go up a ladder."""
+    lower = {model.name for job in jobs for model in (*job.ladder.values(), job.confirm) if model}
+    judges = {(check.judge or job.judge).name for job in jobs for check in job.checks if check.judged}
+    return lower - judges - {(job.worker, *job.escalate)[-1].name for job in jobs}
 
 
 def _wanted(batch_id: str, planned: PlannedRow) -> Wanted:
