@@ -242,3 +242,15 @@ def test_ladder_goes_on_without_a_cheap_model_that_has_failed_for_good(server):
     server.script(lambda request: Fail(401) if request.body["model"] == "cheap" else "ok")
     results = run_batch(Loop("openai:cheap", OK, escalate=["openai:m"]), numbered(5), task="Row {n}", concurrency=1)
     assert ([result.best.model for result in results], len(server.requests)) == (["openai:m"] * 5, 6)
+
+
+def test_rows_share_a_small_budget_and_run_side_by_side(server):
+    several = threading.Barrier(4)
+
+    def together(request):
+        several.wait(60)
+        return "ok"
+
+    server.script(together)
+    loop = Loop(Model("openai:m", price=(1, 10)), OK, budget=Budget(usd=0.2))
+    assert all(result.passed for result in run_batch(loop, numbered(8), task="Row {n}", concurrency=4))

@@ -7,7 +7,6 @@ from redraft.batch.plan import BatchPlan, PlannedRow, validate
 from redraft.core.job import brief_for
 from redraft.core.prompts.rendering import LONGEST_LIST
 from redraft.core.records.messages import Request
-from redraft.core.steps.budget import DEFAULT_MAX_TOKENS
 from redraft.core.steps.calls import Backend, Responder
 from redraft.core.strategies import Move, reflexion
 from redraft.core.threads import run_blocking
@@ -15,6 +14,7 @@ from redraft.core.threads import run_blocking
 # Our own wording around the data in a request, and a judge's schema.
 _FIXED_TOKENS = 1500
 _LESSON_TOKENS = 3000
+_ASSUMED_REPLY_TOKENS = 4096
 
 
 class Estimate(NamedTuple):
@@ -67,4 +67,4 @@ def _calls(planned: PlannedRow, borrows: bool) -> Iterator[tuple[Responder, int]
 
 
 def _reply_tokens(model: Responder) -> int:
-    return getattr(model, "max_tokens", None) or DEFAULT_MAX_TOKENS
+    return getattr(model, "max_tokens", None) or _ASSUMED_REPLY_TOKENS

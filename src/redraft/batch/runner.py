@@ -102,6 +102,7 @@ async def running(plans: Sequence[BatchPlan], options: BatchOptions) -> AsyncIte
                 wanted = (_wanted(batch_id, planned) for plan in plans for planned in plan)
                 match_runs(database, batch_id, wanted, options.redo_changed)
             ledger = Ledger(setup.job.budget, *history.batch_spend(database, batch_id))
+        ledger.sharers = max(min(options.concurrency, len(plans[0].rows)), 1)
         if options.ray is not None:
             cluster = await stack.enter_async_context(joined(options.ray, options.concurrency, ledger.capped))
         limiter = RateLimiter(options.requests_per_minute, _dispensable([plan.setup.job for plan in plans]))

@@ -49,7 +49,7 @@ def show_estimate(estimate: Estimate, rows: int, flags: LoopFlags, json: bool) -
     if capped:
         cost += f", the budget. With none, at most {dollars(estimate.usd)}."
     elif usd is not None:
-        cost += f", if no reply is over {estimate.reply_tokens:,} tokens. --max-tokens or --budget makes sure of that."
+        cost += f", if no reply is over {estimate.reply_tokens:,} tokens. --max-tokens makes sure of that."
     put(f"The first request:\n\n{request}\n\n{count(rows, 'row')}, at most {count(estimate.calls, 'call')}. {cost}")
 
 

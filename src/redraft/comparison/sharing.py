@@ -55,7 +55,7 @@ class SharedCalls:
 
     def _model(self, backend: Backend) -> Any:
         """A named model is known by its settings. Any other is the same only if it is the same object."""
-        if isinstance(backend, ProviderBackend):
+        if type(backend) is ProviderBackend:
             return vars(replace(backend.model, api_key=None, timeout=None))
         # A cluster's proxy is a copy of the backend, so the objects that it holds are compared.
         held = [id(part) for name, part in vars(backend).items() if name not in ("send", "name")]
