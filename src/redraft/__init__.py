@@ -25,6 +25,7 @@ __all__ = [
     "acompare",
     "aevaluate",
     "arun_batch",
+    "audit",
     "checks",
     "compare",
     "evaluate",
@@ -33,6 +34,7 @@ __all__ = [
 
 # Each name is imported at its first use, so that nobody waits for the parts that they leave alone.
 _HOMES = {
+    "auditing": ["audit"],
     "comparison.comparison": ["Comparison"],
     "comparison.run": ["acompare", "compare"],
     "batch.run": ["arun_batch", "run_batch"],
@@ -53,6 +55,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from redraft import checks
+    from redraft.auditing import audit
     from redraft.batch.run import arun_batch, run_batch
     from redraft.comparison.comparison import Comparison
     from redraft.comparison.run import acompare, compare
