@@ -1,6 +1,8 @@
 """The main job on an installed redraft. `scripts/check-install` runs it, with the extra that it has just added."""
 
+import contextlib
 import os
+import shutil
 import subprocess
 import sys
 from importlib import metadata
@@ -30,6 +32,20 @@ with Server() as server:
     done = command("run", "Write double", *model, "--pytest", "test_x.py", "--lint", "--run-id", f"job-{extra}")
     assert done.stdout == "def double(n):\n    return 2 * n\n"
     command("report", f"job-{extra}", "--out", "report.html")
+
+    Path("shop").mkdir(exist_ok=True)
+    Path("shop/x.py").write_text("def double(n):\n    return n\n")
+    shutil.copy("test_x.py", "shop")
+    server.script("x.py\n<<<<<<< SEARCH\nreturn n\n=======\nreturn 2 * n\n>>>>>>> REPLACE")
+    with contextlib.chdir("shop"):
+        assert "+    return 2 * n" in command("fix", *model, "--pytest", "test_x.py").stdout
+
+    server.script('{"number": "INV-2041"}')
+    extract = ("run", "Extract", *model, "--attach", "march.pdf", "--schema", '{"type": "object"}', "--grounded")
+    if extra == "documents":
+        assert "INV-2041" in command(*extract).stdout
+    elif not extra:
+        assert "[documents]" in command(*extract, expect=(2,)).stderr
 
     from redraft.compat.agent_patterns import ReflectionAgent
 
