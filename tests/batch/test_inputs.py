@@ -136,15 +136,15 @@ def test_summary_of_a_ladder_gives_each_models_rows_and_cost_within_the_dry_runs
 
     def answer(request):
         able = request.body["model"] == "gpt-4o" or "easy" in request.text
-        return Say("ok" if able else "no", usage=(100, 0))
+        return Say("ok" if able else "no", usage=(100, 10))
 
     server.script(answer)
     flags = ("batch", "rows.csv", "--task", "{n}", "--contains", "ok", "--out", "o.jsonl", "--json")
     flags += ("--model", "openai:gpt-4o-mini", "--escalate", "openai:gpt-4o")
     most, done = json.loads(cli(*flags, "--dry-run").stdout), cli(*flags)
     assert json.loads(done.stdout)["models"] == {
-        "openai:gpt-4o-mini": {"rows": 2, "calls": 3, "cost": pytest.approx(300 * 0.15e-6)},
-        "openai:gpt-4o": {"rows": 1, "calls": 1, "cost": pytest.approx(100 * 2.5e-6)},
+        "openai:gpt-4o-mini": {"rows": 2, "calls": 3, "cost": pytest.approx(3 * 21e-6)},
+        "openai:gpt-4o": {"rows": 1, "calls": 1, "cost": pytest.approx(350e-6)},
     }
     assert "openai:gpt-4o finished 1 row" in done.stderr
     assert most["most_calls"] == 12
