@@ -13,7 +13,7 @@ BATCH = ("batch", "rows.csv", "--task", "Row {n}", "--model", "openai:m", "--out
 
 @pytest.fixture
 def daily(cli, server, folder):
-    server.script(lambda request: Say(f"ok {re.search(r'Row (.+)', request.text)[1]}", usage=(0, 10)))
+    server.script(lambda request: Say(f"ok {re.search(r'Row (.+)', request.text)[1]}", usage=(5, 10)))
 
     def run(values, *flags):
         (folder / "rows.csv").write_text("n\n" + "".join(f"{n}\n" for n in values))
