@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from redraft import ModelError, checks
-from redraft.auditing import audit
+from redraft import ModelError, audit, checks
 from redraft.testing import ScriptedModel, approve, reject
 
 COLUMNS = {"draft": "{text}", "label": "good"}

@@ -104,6 +104,17 @@ def test_problems_given_as_objects_lead_to_a_revision():
     assert "criterion: 1; detail: too vague" in worker.prompts[1]
 
 
+def test_judge_gives_its_reason_before_its_verdict_and_that_reason_is_the_feedback(server):
+    server.script(json.dumps({"reason": "It names no price.", "pass": False}))
+    assert evaluate("Cheap", "States a price", judge="openai:gpt-5.4-mini").problems == ("It names no price.",)
+    assert list(server.requests[0].body["response_format"]["json_schema"]["schema"]["properties"]) == ["reason", "pass"]
+
+
+def test_reason_for_a_pass_is_no_problem_unless_it_rejects_the_draft():
+    assert judged('{"reason": "It says why the payment failed.", "pass": true}').passed
+    assert judged('{"reason": "The draft does not meet the rubric.", "pass": true}').error
+
+
 def test_scores_by_criterion_are_read_but_not_required():
     rubric = checks.rubric(["Is clear", "Is short"], scores=True)
     [verdict] = judged(json.dumps({"problems": ["long"], "scores": [1, 0.5], "pass": False}), check=rubric).verdicts

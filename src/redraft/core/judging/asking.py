@@ -1,6 +1,6 @@
 """Asks a judge about one draft."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,9 +12,10 @@ from redraft.core.records.verdict import Verdict
 from redraft.core.steps.calls import Responder
 from redraft.core.steps.run import Run
 
+# Asked first for a list of problems, a small model always finds one.
 _FORMAT = (
-    'Reply with JSON only: {"problems": ["each way it fails the rubric"], "fix": "one instruction", %s'
-    '"pass": true or false}. A draft that passes has no problems.'
+    'Reply with JSON only: {"reason": "one sentence on whether it meets %s", %s"pass": true or false}. '
+    "Pass it only if it meets all of the rubric."
 )
 _SCORES = '"scores": [a number from 0 to 1 for each criterion], '
 _ASK_AGAIN = "Your last reply could not be read. Reply briefly, and only in the form asked for."
@@ -30,7 +31,8 @@ class Judging:
     async def against(self, criteria: Sequence[str], draft: str, *, scored: bool = False) -> Verdict:
         numbered = "\n".join(f"{number}. {criterion}" for number, criterion in enumerate(criteria, 1))
         rubric = numbered if len(criteria) > 1 else criteria[0]
-        messages = self.prompts.judge(self.brief, draft, rubric, _FORMAT % (_SCORES if scored else ""))
+        about = "each criterion, naming every problem" if len(criteria) > 1 else "the rubric"
+        messages = self.prompts.judge(self.brief, draft, rubric, _FORMAT % (about, _SCORES if scored else ""))
         verdict = await self.ask(messages, lambda reply: read_verdict(reply, draft, rubric), _schema(scored))
         by_number = {str(number): criterion for number, criterion in enumerate(criteria, 1)}
         return replace(verdict, scores={by_number.get(key, key): score for key, score in verdict.scores.items()})
@@ -59,11 +61,19 @@ class Judging:
         return Verdict(error=f"The judge was asked twice, and its reply {why}.", raw=reply.text)
 
 
+def warnings_about(judges: Iterable[Responder | None]) -> Iterator[str]:
+    """For a draft that passed, given who gave each judged verdict. `None` stands for a person."""
+    if {judge and judge.name.partition(":")[0] for judge in judges} == {"local"}:
+        yield (
+            "Only the embedded model judged this pass, and it often passes a bad draft. "
+            "Read the result, or use a stronger judge (--judge-model, or judge=)."
+        )
+
+
 def _schema(scored: bool) -> dict[str, Any]:
     # Reasons come before the verdict, so that the model has them when it decides.
     properties = {
-        "problems": {"type": "array", "items": {"type": "string"}},
-        "fix": {"type": "string"},
+        "reason": {"type": "string"},
         **({"scores": {"type": "array", "items": {"type": "number"}}} if scored else {}),
         "pass": {"type": "boolean"},
     }
