@@ -84,6 +84,7 @@ def test_python_names_the_environment_for_a_single_draft(project):
 def test_npm_uses_node_modules_and_the_copy_of_a_workspace(project, fix, contents):
     test = """
         const fs = require("fs");
+        process.memoryUsage();
         fs.mkdirSync("node_modules/.cache", {recursive: true});
         fs.writeFileSync("node_modules/.cache/run", "");
         require("node:test")("total", () => require("assert").equal(require("@shop/cart")(1), require("one")));
@@ -106,7 +107,7 @@ def test_npm_uses_node_modules_and_the_copy_of_a_workspace(project, fix, content
     same, mended = ({"packages/cart/index.js": f"module.exports = n => {value};"} for value in ("1 + n", "n"))
     result = fix(checks.command("npm test"), same, mended)
     assert outcomes(result) == [False, False, True]
-    assert "test/cart.js:5" in result.attempts[0].problems[0]
+    assert "test/cart.js:6" in result.attempts[0].problems[0]
     assert result.attempts[0].problems == result.attempts[1].problems
     assert contents() == before
 

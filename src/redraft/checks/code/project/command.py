@@ -31,7 +31,7 @@ _NO_RUNNER = re.compile(
     r"((command )?not found|No such file or directory|Permission denied)$"
     r"|^npm \S+ (Missing script|code ENOTCACHED|.*Could not read package\.json)"
     r"|^make: \*\*\* No (rule to make target '[^']*'\.|targets)"
-    r"|^error: (could not find `Cargo\.toml`|no such command)"
+    r"|^error: (could not find `Cargo\.toml`|no such command)|(using|in the) offline mode|--offline was specified"
     r"|python[\d.]*: No module named",
     re.MULTILINE,
 )

@@ -1,6 +1,7 @@
 """Finds what a project's checks need besides its files: its Python, its dependencies and its compilers."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -16,7 +17,9 @@ from redraft.sandbox.environment import Environment
 
 _PROGRAM_FOR = {"package.json": "node", "Cargo.toml": "cargo", "go.mod": "go", "Gemfile": "ruby", "pom.xml": "java"}
 _BUILT_IN_PLACE = re.compile(r"_version\.py|.*\.(so|pyd)")
-_CREDENTIAL = re.compile(r"token|password|secret|://[^/\s]*@")
+# Vitest looks up localhost, though it opens no connection. Git, and so Cargo, stops at settings that it cannot read.
+_SYSTEM_FILES = (Path("/etc/hosts"), Path("/etc/gitconfig"))
+_CREDENTIAL = re.compile(r"token|password|secret|authorization|://[^/\s]*@", re.IGNORECASE)
 # No watch mode, update check or change to the installed packages.
 _QUIET = {"CI": "true", "npm_config_update_notifier": "false", "UV_NO_SYNC": "1", "GOTOOLCHAIN": "local"}
 _OFFLINE = {"npm_config_offline": "true", "CARGO_NET_OFFLINE": "true", "UV_OFFLINE": "1", "GOPROXY": "off"}
@@ -36,16 +39,22 @@ class Toolchain:
         self._downloads = dict(_downloads(folders))
         python = python or _python_of(root, venvs)
         wanted = [*(program for file, program in _PROGRAM_FOR.items() if file in folders), *programs]
-        installed = (*(folder.resolve() for folder in dependencies), *self._downloads.values())
+        installed = (
+            *(folder.resolve() for folder in dependencies),
+            *self._downloads.values(),
+            *filter(_holds_no_login, _SYSTEM_FILES),
+        )
         plain = Environment(python, tuple(_installed(wanted, python, root)), installed, scratch=self.copy.scratch)
-        startup = [str(self.copy.home / "python"), plain.variables().get("PYTHONPATH")]
+        self._startup = self.copy.home / "startup"
+        import_path = [str(self._startup), plain.variables().get("PYTHONPATH")]
         elsewhere = [entry for entry in os.get_exec_path() if not (root / entry).is_relative_to(root)]
         variables = {
             **plain.variables(self.copy.home),
             **_QUIET,
             **(_OFFLINE if offline else {}),
             "PATH": os.pathsep.join([plain.search_path(str(self.copy.root / "node_modules" / ".bin")), *elsewhere]),
-            "PYTHONPATH": os.pathsep.join(filter(None, startup)),
+            "PYTHONPATH": os.pathsep.join(filter(None, import_path)),
+            "NODE_OPTIONS": f"--require {json.dumps(str(self._startup / 'memory_usage.cjs'), ensure_ascii=False)}",
             "REDRAFT_PROJECT": str(root),
             "REDRAFT_COPY": str(self.copy.root),
         }
@@ -53,8 +62,9 @@ class Toolchain:
 
     def fill_home(self) -> None:
         """The home folder is emptied with the rest of what a run leaves behind."""
-        (startup := self.copy.home / "python").mkdir()
-        shutil.copy(Path(__file__).parent.parent / "runners" / "sitecustomize.py", startup)
+        self._startup.mkdir()
+        for name in ("sitecustomize.py", "memory_usage.cjs"):
+            shutil.copy(Path(__file__).parent.parent / "runners" / name, self._startup)
         for name, folder in self._downloads.items():
             (link := self.copy.home / name).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(folder)
@@ -106,13 +116,17 @@ def _built_in_place(root: Path, packages: Iterable[str]) -> Iterator[Path]:
     return (file for name in packages for file in (root / name).iterdir() if _BUILT_IN_PLACE.fullmatch(file.name))
 
 
+def _holds_no_login(file: Path) -> bool:
+    return os.access(file, os.R_OK) and not _CREDENTIAL.search(file.read_text(errors="replace"))
+
+
 def _downloads(file_names: Iterable[str]) -> Iterator[tuple[str, Path]]:
     """Where Cargo and Go keep dependencies, by their usual place in a home folder. Their logins are left out."""
     cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     places = {}
     if "Cargo.toml" in file_names:
         places = {".cargo/registry": cargo / "registry", ".cargo/git": cargo / "git"}
-        if (config := cargo / "config.toml").is_file() and not _CREDENTIAL.search(config.read_text(errors="replace")):
+        if _holds_no_login(config := cargo / "config.toml"):
             places[".cargo/config.toml"] = config  # It may name the mirror that the dependencies came from.
     if "go.mod" in file_names:
         places["go/pkg/mod"] = Path(os.environ.get("GOMODCACHE") or Path.home() / "go/pkg/mod")
