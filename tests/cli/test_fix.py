@@ -107,3 +107,13 @@ def test_draft_is_not_written_if_it_failed_or_its_file_changed(cli, server, fold
     assert (folder / "note.txt").read_bytes() == NOTE.encode()
     done = cli(*REVISE, "--apply")
     assert (done.returncode, done.stdout, (folder / "note.txt").read_text()) == (3, "Friday\n", "Mine")
+
+
+@pytest.mark.filterwarnings("ignore:.*is not Unicode")
+def test_result_that_the_drafts_encoding_cannot_hold_is_printed_and_not_written(cli, server, folder):
+    write(folder, {"note.txt": NOTE.encode("cp1252")})
+    server.script("Le café est très bon.\nIt opens → Friday.")
+    done = cli(*REVISE, "--diff", "--apply")
+    assert (done.returncode, (folder / "note.txt").read_bytes()) == (3, NOTE.encode("cp1252"))
+    assert "+It opens → Friday." in done.stdout
+    assert "has no '→'" in done.stderr

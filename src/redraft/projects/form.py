@@ -95,23 +95,22 @@ class _Revision:
         raise Unusable(f"In {path}: {problems[0]}")
 
     def _replace_named(self, fence: Block) -> bool:
+        """Returns whether the block has a path: on the line before it, or as its own first line."""
         first, _, rest = fence.text.partition("\n")
         path, text = path_on(_last_line(fence.lead), self._view), fence.text
         inside = path_on(first, self._view)
         if inside and inside == (path or first.strip()):
             path = inside
             text = text if self._view.text_or_nothing(path).startswith(first) else rest
-        if (
-            path and text.strip() != self._view.text_or_nothing(path).strip()
-        ):  # An echo changes nothing, of a test either.
+        # A file that is only repeated changes nothing, so it may be a test.
+        if path and text.strip() != self._view.text_or_nothing(path).strip():
             self._replace(path, text)
         return bool(path)
 
     def _meant(self, fences: Sequence[Block]) -> list[str]:
         labels = (line for fence in fences for line in (_last_line(fence.lead), fence.text.partition("\n")[0]))
-        return list(
-            dict.fromkeys([*self._implied, *(path for line in labels for path in files_meant(line, self._view))])
-        )
+        mentioned = (path for line in labels for path in files_meant(line, self._view))
+        return list(dict.fromkeys([*self._implied, *mentioned]))
 
     def _replace_implied(self, path: str, fences: Sequence[Block]) -> bool:
         """With no path, a block may be a quotation or an example. The file must keep all its definitions."""

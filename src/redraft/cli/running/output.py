@@ -35,25 +35,32 @@ def deliver(result: Result, asked: Invocation | None, *, json: bool, quiet: bool
 
 def print_result(result: Result, asked: Invocation | None, *, json: bool) -> None:
     if json:
-        as_diff = asked and asked.diff and result.best
-        put_json(result.to_dict() | ({"diff": diff(*_draft_change(result.output, asked))} if asked and as_diff else {}))
+        more = {"diff": _as_patch(result.output, asked)} if asked and asked.diff and result.best else {}
+        put_json(result.to_dict() | more)
     elif result.best:
         print_output(result.output, asked)
 
 
 def print_output(output: str, asked: Invocation | None) -> None:
-    """A piped diff is in its files' own encodings, which is how `git apply` needs it."""
+    """A piped patch is in its files' own encodings, which is how `git apply` needs it."""
     if not (asked and (asked.diff or asked.files is not None)):
-        return put(output)
-    text = diff(*_draft_change(output, asked)) if asked.diff else output
-    if sys.stdout.isatty():
-        return put(text.replace("\r\n", "\n"))
-    try:
-        data = "".join(diff(*change, bytewise=True) for change in _changes(output, asked)).encode("latin-1")
-    except ValueError:  # A file has changed since, so its encoding is no longer known.
-        data = text.encode(errors="backslashreplace")
-    sys.stdout.buffer.write(data)
-    return sys.stdout.buffer.flush()
+        put(output)
+    elif sys.stdout.isatty():
+        put(_as_patch(output, asked).replace("\r\n", "\n"))
+    else:
+        try:
+            data = "".join(diff(*change, bytewise=True) for change in _changes(output, asked)).encode("latin-1")
+        except ValueError:  # A file has changed since, or its encoding lacks one of the new characters.
+            data = _as_patch(output, asked).encode(errors="backslashreplace")
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+def _as_patch(output: str, asked: Invocation) -> str:
+    if not asked.draft_file:
+        return output
+    old, new = _draft_change(output, asked)
+    return diff(old, new._replace(encoding="utf-8"))  # As text, it may hold what the file's encoding cannot.
 
 
 def _apply(output: str, asked: Invocation) -> list[str]:
