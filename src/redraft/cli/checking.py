@@ -8,14 +8,16 @@ from pathlib import Path
 from redraft.checks.gather import expanded
 from redraft.cli.console import read_input
 from redraft.cli.notices import announce, with_sandbox_consent
+from redraft.core.check import Check
 from redraft.core.steps.budget import Budget
 from redraft.core.threads import run_blocking
+from redraft.models.model import Model
 from redraft.models.resolve import as_responder
 from redraft.projects.snapshot import Snapshot
 from redraft.report.files import PROJECT, Checked
 from redraft.rules.files import find_files
 from redraft.rules.running import Rule, check_all
-from redraft.settings.checks import checks_from
+from redraft.settings.checks import CheckFlags, checks_from
 from redraft.settings.models import judge_from, worker_from
 from redraft.settings.rules import RuleFlags, RuleSettings
 
@@ -35,10 +37,7 @@ class Selection:
         return paths
 
     def add(self, paths: Sequence[str], flags: RuleFlags, task: str, *, as_is: bool = True) -> None:
-        checks, judge = checks_from(with_sandbox_consent(flags)), judge_from(flags)
-        if any(check.judged for check in checks):
-            judge = judge or worker_from(flags)
-            announce(judge, by_default=flags.model is None and flags.judge_model is None)
+        checks, judge = checks_and_judge(flags)
         checks = expanded(checks, judge_named=judge is not None)
         if paths == [PROJECT]:
             checks = tuple(check.for_project(self.project) for check in checks)
@@ -59,6 +58,14 @@ class Selection:
             Checked.unreadable(each, "No file matches, apart from any that git ignores.") for each in self._unmatched
         ]
         return [*unmatched, *run_blocking(check_all(self.rules, self._budget, read_input))]
+
+
+def checks_and_judge(flags: CheckFlags) -> tuple[tuple[Check, ...], Model | None]:
+    checks, judge = checks_from(with_sandbox_consent(flags)), judge_from(flags)
+    if any(check.judged for check in checks):
+        judge = judge or worker_from(flags)
+        announce(judge, by_default=flags.model is None and flags.judge_model is None)
+    return checks, judge
 
 
 def _by_suffix(paths: Sequence[str], flags: RuleFlags) -> Iterator[tuple[RuleFlags, list[str]]]:
