@@ -5,7 +5,11 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from pathlib import Path
+
+from redraft.documents.text import decode
 
 RULES = """[[checks]]
 files = ["docs/**/*.md"]
@@ -16,7 +20,7 @@ max-words = 2000
 """
 PAGE = "# Page {}\n\n" + "The export runs each night, and writes one file for each customer’s region.\n" * 30
 REDRAFT = (sys.executable, "-m", "redraft")
-ROUNDS = 5
+ROUNDS = 3
 
 
 def repository(folder: Path, pages: int) -> Path:
@@ -50,6 +54,8 @@ def main() -> None:
         rounds = [[cpu_seconds(*run) for run in runs] for _ in range(ROUNDS)]
     one, many, hook, openai = map(min, zip(*rounds, strict=True))
     print(f"1,000 files: x{many / one:.2f} of one ({many:.2f} s and {one:.2f} s)")
+    decoding = timeit.repeat(lambda: decode(PAGE.encode(), "page"), timer=time.process_time, number=1000, repeat=2)
+    print(f"Of that, to find their encodings: x{min(decoding) / one:.2f}")
     print(f"The hook, beyond `redraft check`: x{(hook - one) / openai:.2f} of `import openai` ({openai:.2f} s)")
     print(f"The hook, whole: x{hook / openai:.2f} of `import openai`")
 
