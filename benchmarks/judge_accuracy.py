@@ -8,10 +8,10 @@ Verdicts are kept under NAME, so a stopped run goes on.
 
 import asyncio
 import json
-import os
 import random
 import sys
-from pathlib import Path
+
+import public_data
 
 from redraft import Model, aevaluate
 
@@ -22,8 +22,7 @@ LONGEST_PAIR = 200
 
 
 def sample():
-    lines = (Path(os.environ["REDRAFT_DATA"]) / "llmbar" / "pairs.jsonl").read_text().splitlines()
-    pairs = [json.loads(line) for line in lines]
+    pairs = public_data.rows("llmbar/pairs.jsonl")
     short = [pair for pair in pairs if len(pair["input"] + pair["output_1"] + pair["output_2"]) <= LONGEST_PAIR]
     return [
         {"task": pair["input"], "text": pair[f"output_{side}"], "good": pair["label"] == side}
@@ -50,7 +49,7 @@ async def judge_all(rows, judge, folder):
 def main(name="judge", model="local:3B"):
     rows = sample()
     judge = Model(model, temperature=0, max_tokens=300, timeout=3600)
-    attempts = asyncio.run(judge_all(rows, judge, Path(__file__).parent / "out" / name))
+    attempts = asyncio.run(judge_all(rows, judge, public_data.OUT / name))
     counts = dict.fromkeys(("agreed", "false_passes", "false_failures", "errors"), 0)
     for row, attempt in zip(rows, attempts, strict=True):
         if any(verdict["error"] for verdict in attempt["verdicts"]):
