@@ -5,14 +5,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from redraft.auditing import Audit, AuditPlan, Difference
+from redraft.cli.checking import checks_and_judge
 from redraft.cli.console import EXIT_CODES, put, put_json
-from redraft.cli.notices import announce, with_sandbox_consent
 from redraft.cli.options import Json, Quiet
 from redraft.cli.rows import RowsFile, progress
 from redraft.core.prompts.rendering import shorten
 from redraft.report.wording import count, spending
-from redraft.settings.checks import CheckFlags, checks_from
-from redraft.settings.models import judge_from, worker_from
+from redraft.settings.checks import CheckFlags
 from redraft.settings.sources import with_settings
 
 _LONGEST_LINE = 300
@@ -32,10 +31,7 @@ def audit(
     quiet: Quiet = False,
 ) -> int:
     flags = with_settings(flags or CheckFlags())
-    checks, judge = checks_from(with_sandbox_consent(flags)), judge_from(flags)
-    if any(each.judged for each in checks):
-        judge = judge or worker_from(flags)
-        announce(judge, by_default=flags.model is None and flags.judge_model is None)
+    checks, judge = checks_and_judge(flags)
     plan = AuditPlan(checks, file, draft, label, task, judge, id_column, flags.encoding)
     with progress(len(plan.rows), quiet) as advance:
         found = plan.run(concurrency, lambda so_far: advance(f"{so_far.agreed:,} agreed"))
