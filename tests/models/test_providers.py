@@ -130,7 +130,7 @@ def test_stream_with_no_finish_reason_is_retried_and_charged(server, at, name, b
 @pytest.mark.parametrize("name", CHAT)
 def test_think_tags_inside_a_draft_stay_and_the_finish_reason_eos_is_whole(server, at, name, on_event):
     text = "ok. Strip tags like <think>this</think>."
-    server.script(Say(f"<think>Hm.</think>\n{text}", "eos"))
+    server.script(Say(f"<think>Hm.</think>\n{text}", "stop" if "openrouter" in name else "eos"))  # It translates.
     result = run(at(name), on_event=on_event)
     assert (result.output, result.passed) == (text, True)
 
