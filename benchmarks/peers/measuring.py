@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from .environments import program, variables
+from .environments import variables
 from .job import DRAFT, IN_FLIGHT, LATENCY
 from .server import Server
 
@@ -26,11 +26,12 @@ class Entrant(NamedTuple):
 
 
 SDK = Entrant("Loop on the OpenAI SDK", "with_sdk", "sdk")
+DIRECT = Entrant("The same on `pydantic_ai.direct`", "with_direct", "pydantic_ai")
 REDRAFT = Entrant("redraft", "with_redraft", "redraft")
 JOURNALED = Entrant("redraft with its journal", "with_redraft", "redraft", journal=True)
 ENTRANTS = [
     SDK,
-    Entrant("The same on `pydantic_ai.direct`", "with_direct", "pydantic_ai"),
+    DIRECT,
     REDRAFT,
     JOURNALED,
     Entrant("`dspy.Refine`", "with_dspy", "dspy"),
@@ -67,30 +68,31 @@ Order = Callable[..., Done]
 
 
 class Bench:
-    def __init__(self, server: Server, home: Path) -> None:
-        self.server, self.home = server, home
+    def __init__(self, server: Server, home: Path, program: Callable[..., str]) -> None:
+        """`program` finds a library's Python, or another program of its environment."""
+        self.server, self.home, self._program = server, home, program
         self.sent: dict[tuple[str, Entrant], Counter] = {}
         self.shares: dict[Entrant, dict[str, float]] = {}
         self.rounds: dict[tuple, list[float]] = defaultdict(list)
         """By measure and by who was measured, a figure for each round."""
 
-    def run_job(self) -> None:
+    def run_job(self, entrants: list[Entrant]) -> None:
         with ExitStack() as stack:
-            styles = [(style, entrant) for style in ("sync", "async") for entrant in ENTRANTS]
+            styles = [(style, entrant) for style in ("sync", "async") for entrant in entrants]
             workers = {(style, entrant): stack.enter_context(self._worker(entrant, style)) for style, entrant in styles}
             self._one_at_a_time(workers)
-            self._many_in_flight({entrant: workers["async", entrant] for entrant in ENTRANTS})
+            self._many_in_flight({entrant: workers["async", entrant] for entrant in entrants})
 
     def profile(self) -> None:
-        command = [program("redraft"), "-m", f"{__package__}.shares"]
+        command = [self._program("redraft"), "-m", f"{__package__}.shares"]
         for entrant in (REDRAFT, JOURNALED):
             output = subprocess.check_output(command, cwd=self.home, env=self._variables(entrant, "profile"))
             self.shares[entrant] = json.loads(output)
 
     def start_up(self) -> None:
         (self.home / "draft.txt").write_text(DRAFT)
-        commands = {code: [program(library), "-c", code] for code, library in IMPORTS.items()}
-        commands |= {line: [program("redraft", "redraft"), *line.split()[1:]] for line in COMMANDS}
+        commands = {code: [self._program(library), "-c", code] for code, library in IMPORTS.items()}
+        commands |= {line: [self._program("redraft", "redraft"), *line.split()[1:]] for line in COMMANDS}
         for command in commands.values():
             self._cpu_of(command)  # Writes the bytecode, as an installer would have.
         for _ in range(START_ROUNDS):
@@ -128,7 +130,7 @@ class Bench:
 
     @contextmanager
     def _worker(self, entrant: Entrant, style: str) -> Iterator[Order]:
-        command = [program(entrant.library), "-m", f"{__package__}.worker", entrant.module, style]
+        command = [self._program(entrant.library), "-m", f"{__package__}.worker", entrant.module, style]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
         def order(tasks: int, at_once: int = 1, latency: float = 0.0) -> Done:

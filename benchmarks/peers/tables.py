@@ -3,15 +3,30 @@
 from statistics import median
 
 from .job import IN_FLIGHT, LATENCY
-from .measuring import COMMANDS, ENTRANTS, IMPORTS, JOURNALED, REDRAFT, SDK, Bench, Entrant
+from .measuring import COMMANDS, DIRECT, ENTRANTS, IMPORTS, JOURNALED, REDRAFT, SDK, Bench, Entrant
+
+_IN_FLIGHT = f"Tasks a second, {IN_FLIGHT} in flight at {LATENCY * 1000:.0f} ms"
 
 
 def report(bench: Bench) -> str:
-    return "\n\n".join([_job(bench), _start_up(bench), _targets(bench), _shares(bench)])
+    return "\n\n".join([_job(bench), _start_up(bench), _targets(bench), own_share(bench)])
 
 
-def _ratio(bench: Bench, measure: str, who: object) -> float:
-    baseline = bench.rounds[measure, "import openai" if measure == "start" else SDK]
+def own_share(bench: Bench) -> str:
+    """What redraft adds to the layer that its requests go through, and where that goes."""
+    targets = [
+        ("CPU a call, sync", "at most", 1.15, _ratio(bench, "sync", REDRAFT, DIRECT)),
+        ("CPU a call, async", "at most", 1.15, _ratio(bench, "async", REDRAFT, DIRECT)),
+        ("CPU a call with the journal, sync", "at most", 1.5, _ratio(bench, "sync", JOURNALED, DIRECT)),
+        ("CPU a call with the journal, async", "at most", 1.5, _ratio(bench, "async", JOURNALED, DIRECT)),
+        (_IN_FLIGHT, "at least", 0.9, _ratio(bench, "rate", REDRAFT, DIRECT)),
+        ("Characters sent", "at most", 6783, bench.sent["sync", REDRAFT]["characters"]),
+    ]
+    return "\n\n".join([_judged("redraft against `pydantic_ai.direct`", targets), _shares(bench)])
+
+
+def _ratio(bench: Bench, measure: str, who: object, against: Entrant = SDK) -> float:
+    baseline = bench.rounds[measure, "import openai" if measure == "start" else against]
     return median(figure / base for figure, base in zip(bench.rounds[measure, who], baseline, strict=True))
 
 
@@ -48,7 +63,7 @@ def _start_up(bench: Bench) -> str:
 
 
 def _targets(bench: Bench) -> str:
-    sent, flight = bench.sent["sync", REDRAFT], f"Tasks a second, {IN_FLIGHT} in flight at {LATENCY * 1000:.0f} ms"
+    sent = bench.sent["sync", REDRAFT]
     targets = [
         ("Calls", "at most", 4, sent["calls"]),
         ("Calls that hold the task", "at least", sent["calls"], sent["with_task"]),
@@ -57,17 +72,21 @@ def _targets(bench: Bench) -> str:
         ("CPU a call, async", "at most", 1.8, _ratio(bench, "async", REDRAFT)),
         ("CPU a call with the journal, sync", "at most", 2.2, _ratio(bench, "sync", JOURNALED)),
         ("CPU a call with the journal, async", "at most", 2.2, _ratio(bench, "async", JOURNALED)),
-        (flight, "at least", 0.7, _ratio(bench, "rate", REDRAFT)),
+        (_IN_FLIGHT, "at least", 0.7, _ratio(bench, "rate", REDRAFT)),
         ("`import redraft`", "at most", 0.2, _ratio(bench, "start", "import redraft")),
         ("`redraft --help`", "at most", 0.5, _ratio(bench, "start", COMMANDS[0])),
         ("`redraft check` with text checks", "at most", 0.5, _ratio(bench, "start", COMMANDS[1])),
     ]
+    return _judged("redraft against the SDK", targets)
+
+
+def _judged(title: str, targets: list[tuple]) -> str:
     rows = []
     for name, side, bound, figure in targets:
         met = figure <= bound if side == "at most" else figure >= bound
         shown = f"{figure:.2f}" if isinstance(figure, float) else f"{figure:,}"
         rows.append([name, f"{side} {bound:,}", shown, "met" if met else "**missed**"])
-    return _table(["redraft", "Target", "Measured", ""], rows)
+    return _table([title, "Target", "Measured", ""], rows)
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
