@@ -113,6 +113,16 @@ def test_image_reaches_worker_and_judge_and_is_reserved_by_its_tokens(server, pi
     assert Loop(name, OK, budget=Budget(tokens=300)).run("Read", attach=[picture]).status == "over_budget"
 
 
+@pytest.mark.parametrize("library", ["pydantic_ai", "langchain"])
+def test_image_reaches_another_librarys_model(server, picture, library):
+    from langchain_openai import ChatOpenAI
+    from pydantic_ai import Agent
+
+    worker = Agent("openai-chat:m") if library == "pydantic_ai" else ChatOpenAI(model="m", base_url=server.url)
+    assert Loop(worker, OK).run("Read", attach=[picture]).passed
+    assert server.requests[0].body["messages"][0]["content"][0]["image_url"]["url"].startswith("data:image/png;")
+
+
 def test_scanned_pdf_goes_as_a_document_to_a_model_that_takes_one(server, picture):
     from PIL import Image
 

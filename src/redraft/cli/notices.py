@@ -12,7 +12,7 @@ from redraft.models.model import Model, split_name
 from redraft.sandbox import why_unavailable
 from redraft.settings.checks import CHECK_FLAGS, CheckFlags
 from redraft.settings.loop import LoopFlags, loop_from
-from redraft.settings.models import judge_from, worker_from
+from redraft.settings.models import judge_from, model_from, worker_from
 
 F = TypeVar("F", bound=CheckFlags)
 
@@ -24,7 +24,8 @@ def announced_loop(flags: LoopFlags, journal: Path, *, will_call: bool = True) -
     if all(getattr(flags, name) in (None, False, []) for name in CHECK_FLAGS):
         say("No check was given, so only a model's opinion backs the result.")
     if will_call:
-        announce(worker_from(flags), judge_from(flags), by_default=flags.model is None)
+        others = [model_from(name, flags) for name in (*(flags.escalate or ()), flags.confirm) if name]
+        announce(worker_from(flags), judge_from(flags), *others, by_default=flags.model is None)
     return loop
 
 

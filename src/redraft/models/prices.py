@@ -33,8 +33,10 @@ def cost(
     from genai_prices import Usage, calc_price
 
     read = min(cache_read, input_tokens)
-    cached = {"cache_read_tokens": read, "cache_write_tokens": min(cache_write, input_tokens - read)}
-    used = Usage(input_tokens=input_tokens, output_tokens=output_tokens, **{k: n for k, n in cached.items() if n})
+    written = min(cache_write, input_tokens - read)
+    used = Usage(
+        input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=read, cache_write_tokens=written
+    )
     tier = model.settings and (model.settings.get("openai_service_tier") or model.settings.get("service_tier"))
     context = {"service_tier": tier} if tier else None
     return float(calc_price(used, listed.model, provider_id=listed.provider, price_context=context).total_price)

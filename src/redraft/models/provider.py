@@ -122,7 +122,7 @@ class ObjectBackend(ProviderBackend):
         from redraft.models.clients import Connection
 
         self._connection = Connection(client, max_retries=0)
-        address = client.base_url if str(client.base_url).startswith("http") else None
+        address = client.base_url if client.provider and str(client.base_url).startswith("http") else None
         limit = (client.settings or {}).get("max_tokens")
         super().__init__(Model(f"{client.system}:{client.model_name}", base_url=address, max_tokens=limit))
         self._known_profile = self._connection.profile

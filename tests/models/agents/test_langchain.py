@@ -139,3 +139,12 @@ assert Loop(lambda prompt: "a", lambda draft: True).run("task").passed
 print(sorted({"langchain_core", "langgraph", "pydantic_ai", "opentelemetry", "jinja2"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_tool_turn_that_can_no_longer_be_read_is_rebuilt():
+    from redraft.core.records.messages import Message, Reply, Request, ToolCall
+    from redraft.models.agents.langchain.shapes import Intake
+
+    reply = Reply("", tool_calls=[ToolCall(id="c", name="stock", arguments='{"item": "nails"}')], memo={"content": 7})
+    [turn] = Intake(None, messages=True).of(Request((Message("assistant", "", reply=reply),)))
+    assert [(call["id"], call["name"], call["args"]) for call in turn.tool_calls] == [("c", "stock", {"item": "nails"})]

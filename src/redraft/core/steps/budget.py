@@ -10,7 +10,6 @@ from typing import NamedTuple
 from redraft.core.errors import OverBudget
 from redraft.core.limits import require_count
 
-DEFAULT_MAX_TOKENS = 4096
 LONGEST_REPLY = 32_768
 """In tokens, where no `max_tokens` is given. OpenAI advises leaving 25,000 for reasoning."""
 _SMALLEST_SHARE = 256

@@ -93,7 +93,8 @@ class Backend(Responder):
         while True:
             reply = Reply(**await run.step(key, work, kind="call", name=self.name, role=role, about=about))
             for warning in reply.warnings:
-                run.warn(warning)
+                if warning not in run.warnings:  # Masking it again would scan the environment.
+                    run.warn(warning)
             if not reply.cut_by_budget:
                 return reply
             # That is no fault of the draft's, so it costs no attempt: ask again with more room, or run out.

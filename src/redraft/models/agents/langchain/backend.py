@@ -1,6 +1,7 @@
 """A LangChain chat model or runnable, or a compiled LangGraph graph, as a backend."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from langchain_core.runnables import RunnableSequence
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import ensure_config, merge_configs
 
+from redraft.core.records.attachment import Attachment
 from redraft.core.records.messages import Reply, Request, Tool, ToolCall
 from redraft.core.steps.calls import Responder
 from redraft.models.agents.foreign import ForeignBackend, as_text, is_instance
@@ -29,6 +31,10 @@ class RunnableBackend(ForeignBackend):
         self.takes_tools = is_chat and hasattr(runnable, "bind_tools") and _binds_tools(inner)
         model = is_chat and (getattr(inner, "model_name", None) or getattr(inner, "model", None))
         self.name = f"{inner.get_name()}({model})" if isinstance(model, str) else str(inner.get_name())
+
+    def check_media(self, attachments: Sequence[Attachment]) -> None:
+        if not self._intake.messages:
+            super().check_media(attachments)
 
     def plain(self) -> Responder:
         """A chain's prompt, parser and tools do not fit a verdict or a note, so its chat model answers alone."""

@@ -1,5 +1,6 @@
 """Works out what a runnable takes, and finds the reply in what it returns."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from langchain_core.messages import (
 )
 
 from redraft.core.errors import ModelError
-from redraft.core.records.messages import Message, Request
+from redraft.core.records.messages import Message, Reply, Request
 
 _TASK_KEYS = ("input", "task", "question", "query", "prompt")
 _REPLY_KEYS = ("output", "answer", "response", "result", "draft")
@@ -97,7 +98,25 @@ def _converted(message: Message) -> BaseMessage:
     if message.answers:
         return ToolMessage(message.content, tool_call_id=message.answers["id"], name=message.answers["name"])
     if message.reply:
-        return AIMessage(**message.reply.memo)
+        return _tool_turn(message.reply)
     if message.role == "assistant":
         return AIMessage(message.content)
-    return SystemMessage(message.content) if message.role == "system" else HumanMessage(message.content)
+    if message.role == "system":
+        return SystemMessage(message.content)
+    files: list[Any] = [
+        {
+            "type": "image" if each.media_type.startswith("image/") else "file",
+            "base64": base64.b64encode(each.data).decode(),
+            "mime_type": each.media_type,
+        }
+        for each in message.media
+    ]
+    return HumanMessage([*files, {"type": "text", "text": message.content}] if files else message.content)
+
+
+def _tool_turn(reply: Reply) -> AIMessage:
+    try:
+        return AIMessage(**reply.memo)
+    except (TypeError, ValueError):  # Another version of LangChain stored it.
+        calls = [{"id": call["id"], "function": call} for call in reply.tool_calls]
+        return AIMessage(reply.text, additional_kwargs={"tool_calls": calls})
