@@ -149,6 +149,7 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Result:
         """Returns the best draft that was checked, whether or not it passed.
 
@@ -159,13 +160,16 @@ class Loop:
             run_id: A name for the run. With a journal, the same name goes on where the run stopped.
             attach: Files that the worker and the judge are given: text, Markdown, HTML, Word, PDF or images.
             project: A `Project` to revise. The output is then a patch, and an empty task means to make the checks pass.
+            encoding: That of attached text files, if they are not Unicode and the guess is wrong.
 
         Raises:
             ValueError: For misuse, before any call.
             ModelError: If the model fails before there is any draft.
         """
         return run_blocking(
-            self.arun(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)
+            self.arun(
+                task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
+            )
         )
 
     async def arun(
@@ -177,11 +181,12 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Result:
         """`run`, for async code."""
 
         def prepare() -> tuple[Setup, RunInput]:
-            return prepared(self._setup, task, history, draft, attach, project)
+            return prepared(self._setup, task, history, draft, attach, project, encoding)
 
         return await drive(*(await in_thread(prepare) if attach or project else prepare()), run_id)
 
@@ -194,10 +199,13 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Iterator[Event]:
         """Events as they happen; the last holds the result. Closing the stream stops the run."""
         return blocking_stream(
-            self.astream(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)
+            self.astream(
+                task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
+            )
         )
 
     def astream(
@@ -209,9 +217,10 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> AsyncIterator[Event]:
         """`stream`, for async code."""
-        setup, start = prepared(self._setup, task, history, draft, attach, project)
+        setup, start = prepared(self._setup, task, history, draft, attach, project, encoding)
         return stream_of(lambda send: drive(setup, start, run_id, stream_to=send))
 
     def stream_output(
@@ -223,10 +232,13 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Iterator[str]:
         """The final output alone, in chunks. None comes before the run ends, since any draft may yet lose."""
         yield from chunks_of(
-            self.run(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project).output
+            self.run(
+                task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
+            ).output
         )
 
     async def astream_output(
@@ -238,10 +250,15 @@ class Loop:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> AsyncIterator[str]:
         """`stream_output`, for async code."""
         for chunk in chunks_of(
-            (await self.arun(task, history=history, draft=draft, run_id=run_id, attach=attach, project=project)).output
+            (
+                await self.arun(
+                    task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
+                )
+            ).output
         ):
             yield chunk
 
@@ -259,10 +276,16 @@ class Loop:
 
 
 def prepared(
-    setup: Setup, task: str, history: History, draft: str | None, attach: Attachable, project: "Project | None"
+    setup: Setup,
+    task: str,
+    history: History,
+    draft: str | None,
+    attach: Attachable,
+    project: "Project | None",
+    encoding: str | None = None,
 ) -> tuple[Setup, RunInput]:
     """Reads what a run is given."""
-    given = as_input(task, history, draft, attach, needs_task=project is None)
+    given = as_input(task, history, draft, attach, encoding=encoding, needs_task=project is None)
     if project is None:
         return setup, given
     from redraft.runs.projects import on_project

@@ -7,7 +7,7 @@ from dataclasses import replace
 from redraft.core.check import Check, CheckContext
 from redraft.core.errors import Halt, JournalError, ModelError, describe
 from redraft.core.identity import verdict_key
-from redraft.core.judging.asking import Judging
+from redraft.core.judging.asking import Judging, warnings_about
 from redraft.core.prompts.brief import Brief, Prompts
 from redraft.core.records.attempt import Finish
 from redraft.core.records.verdict import Verdict, verdict_from
@@ -32,6 +32,7 @@ async def verdicts_on(
 ) -> AsyncIterator[Verdict]:
     """Every check of a stage runs, so that one revision can mend all the problems. A failure ends the later stages."""
     value, refused = None, False
+    judges: list[Responder | None] = []
     for (_, judged), stage in itertools.groupby(enumerate(sorted(checks, key=_stage), 1), lambda pair: _stage(pair[1])):
         failed = False
         shown = replace(brief, sources=_evidence(draft, checks)) if judged else brief
@@ -41,6 +42,8 @@ async def verdicts_on(
             context = CheckContext(brief.task, run.number, judging, value, brief.row, brief.attachments)
             verdict = await _verdict(check, draft, run, key, context)
             failed |= not verdict.passed
+            if judged:
+                judges.append(judging.judge if verdict.raw else None)
             if not (refused and verdict.error):
                 yield verdict
             if check.gate and verdict.passed and value is None:
@@ -48,6 +51,8 @@ async def verdicts_on(
             refused |= check.gate and bool(verdict.problems)
         if failed:
             return
+    for warning in warnings_about(judges):
+        run.warn(warning)
 
 
 def _evidence(draft: str, checks: Sequence[Check]) -> tuple[str, ...]:

@@ -53,11 +53,19 @@ class Pipeline:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Outcome:
         """Goes as far as it can. `arguments` go to each action that takes them. The same id goes on with a run."""
         return run_blocking(
             self.arun(
-                task, arguments=arguments, history=history, draft=draft, run_id=run_id, attach=attach, project=project
+                task,
+                arguments=arguments,
+                history=history,
+                draft=draft,
+                run_id=run_id,
+                attach=attach,
+                project=project,
+                encoding=encoding,
             )
         )
 
@@ -71,9 +79,10 @@ class Pipeline:
         run_id: str | None = None,
         attach: Attachable = (),
         project: "Project | None" = None,
+        encoding: str | None = None,
     ) -> Outcome:
         fixed = self._checked(arguments)
-        setup, start = await in_thread(prepared, self._setup, task, history, draft, attach, project)
+        setup, start = await in_thread(prepared, self._setup, task, history, draft, attach, project, encoding)
         return await drive_pipeline(setup, start, run_id, self._actions, self._planner, self._approver, fixed)
 
     def approve(self, run_id: str, *, hash: str | None = None, again: bool = False) -> Outcome:
