@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -23,6 +24,7 @@ _SUPPORTED = "Each claim that carries a citation is supported by the source that
 _NO_CITATION = re.compile(r"sic|[ x]|\W*|emphasis \w+", re.I)
 _LOCATOR = re.compile(r"(?:pp?|para|ch|sec)\b.*|(?:page|section|chapter|line|paragraph)s? .*|§.*", re.I)
 _SENTENCE_END = re.compile(r"(?:[.!?]\s+|[。！？])(?!\[)")
+_RUN_OF_CITATIONS = re.compile(rf"(?:{reading.BRACKETS.pattern}|\W)+")
 _MOST_PROBLEMS = 10
 _MOST_IDS_NAMED = 20
 
@@ -133,8 +135,9 @@ class _Citations(Check):
             if name not in self._sources:
                 yield position, f"[{name}] is not a source. {self._choices()}"
         real = [(position, name) for position, name in cited if name in self._sources]
+        breaks = [0, *(match.end() for match in _SENTENCE_END.finditer(paragraph)), len(paragraph) + 1]
         for quotation, start, end in reading.quotations(paragraph):
-            names = _cited_for(paragraph, start, end, real)
+            names = _cited_for(paragraph, start, end, real, breaks)
             if names and not any(self._sources[name].holds(quotation) for name in names):
                 home = next((name for name in self._shown if self._sources[name].holds(quotation)), None)
                 advice = f"It is in [{home}]." if home else "Copy the exact words, or drop the quotation marks."
@@ -142,11 +145,11 @@ class _Citations(Check):
 
     def _citations(self, paragraph: str) -> list[tuple[int, str]]:
         """Each cited name, real or not, with its position."""
-        quoted = [range(start, end) for _, start, end in reading.quotations(paragraph)]
+        quoted = {place for _, start, end in reading.quotations(paragraph) for place in range(start, end)}
         found = []
         for match in reading.BRACKETS.finditer(paragraph):
             # In a link or a quotation, brackets are a citation only if they name a source.
-            other_use = match[2] or any(match.start() in span for span in quoted)
+            other_use = match[2] or match.start() in quoted
             for part in re.split(r"[,;]", match[1]):
                 name = " ".join(part.split())
                 bare = re.sub(r"^(?:source|id|see)\b:? ?|[ :]+(?:pp?\.|page|§) ?\d.*", "", name, flags=re.I)
@@ -161,18 +164,14 @@ class _Citations(Check):
         return f"Cite one of: {named}{', ...' if len(self._sources) > _MOST_IDS_NAMED else '.'}"
 
 
-def _cited_for(paragraph: str, start: int, end: int, cited: list[tuple[int, str]]) -> list[str]:
+def _cited_for(paragraph: str, start: int, end: int, cited: list[tuple[int, str]], breaks: list[int]) -> list[str]:
     """The next citations in a quotation's sentence, else the earlier ones, else the paragraph's."""
-    breaks = [match.end() for match in _SENTENCE_END.finditer(paragraph)]
-    opens = max((position for position in breaks if position <= start), default=0)
-    closes = min((position for position in breaks if position > end), default=len(paragraph))
-    after = [(position, name) for position, name in cited if end <= position < closes]
-    adjoining = [
-        name
-        for position, name in after
-        if not re.search(r"\w", reading.BRACKETS.sub("", paragraph[after[0][0] : position]))
-    ]
-    before = [name for position, name in cited if opens <= position < end]
+    opens = breaks[bisect(breaks, start) - 1]
+    closes = breaks[bisect(breaks, end)]
+    first, following, last = (bisect(cited, (position, "")) for position in (opens, end, closes))
+    before, after = [name for _, name in cited[first:following]], cited[following:last]
+    run = after and _RUN_OF_CITATIONS.match(paragraph, after[0][0])
+    adjoining = [name for _, name in after[: bisect(after, (run.end(), ""))]] if run else []
     # In '[a] says "this", but [b] disagrees', the quotation may belong to either.
     if after and re.search(r"\w", paragraph[end : after[0][0]]):
         adjoining += before[-1:]
