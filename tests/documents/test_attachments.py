@@ -110,3 +110,8 @@ def test_a_draft_must_be_text(tmp_path, capsys, content):
     (tmp_path / "draft").write_bytes(content)
     assert main(["run", "Mend it", "--draft", str(tmp_path / "draft"), "--contains", "PDF"]) == 2
     assert "draft is not text" in capsys.readouterr().err
+
+
+def test_an_html_row_stays_on_one_line_where_its_cells_hold_paragraphs(tmp_path):
+    (tmp_path / "a.html").write_text("<table><tr><td><p>Tea</p><td><div>3</div><tr><td>Cake<td>4</table>")
+    assert read_attachment(tmp_path / "a.html").text == "Tea\t3\nCake\t4"

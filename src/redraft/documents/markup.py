@@ -8,9 +8,9 @@ _UNSEEN = (
     "script, style, template, [hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']"
 )
 _PARAGRAPHS = "title, p, h1, h2, h3, h4, h5, h6, pre, blockquote, table, ul, ol, dl, hr"
-_LINES = "br, div, li, tr, dt, dd, caption, figcaption, section, article, header, footer, nav, aside, address, summary"
+_LINES = "br, div, li, dt, dd, caption, figcaption, section, article, header, footer, nav, aside, address, summary"
 # Stand-ins for the layout, which outlast the collapsing of the page's own white space.
-_PARAGRAPH, _LINE, _CELL, _SPACE = "\ufdd0\ufdd1\ufdd2\ufdd3"
+_PARAGRAPH, _LINE, _ROW, _CELL, _SPACE = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 
 
 def html_text(html: str) -> str:
@@ -22,14 +22,14 @@ def html_text(html: str) -> str:
         node.decompose()
     for node in reversed(page.css("sup")):
         node.replace_with(node.text().translate(_RAISED))
-    for selector, mark in ((_PARAGRAPHS, _PARAGRAPH), (_LINES, _LINE), ("td, th", _CELL)):
+    for selector, mark in ((_PARAGRAPHS, _PARAGRAPH), (_LINES, _LINE), ("tr", _ROW), ("td, th", _CELL)):
         for node in page.css(selector):
             node.insert_before(mark)
             node.insert_after(mark)
     for node in reversed(page.css("pre")):
         node.replace_with(node.text().replace("\n", _LINE).replace(" ", _SPACE))
     text = re.sub(r"[ \t\r\n\f]+", " ", page.root.text() if page.root else "")
-    return re.sub(f" ?[{_PARAGRAPH}-{_CELL}][ {_PARAGRAPH}-{_CELL}]*", _widest, text).replace(_SPACE, " ").strip()
+    return re.sub(f" ?[{_PARAGRAPH}-{_CELL}][ {_PARAGRAPH}-{_CELL}]*", _layout, text).replace(_SPACE, " ").strip()
 
 
 def markdown_text(markdown: str) -> str:
@@ -38,7 +38,8 @@ def markdown_text(markdown: str) -> str:
     return html_text(MarkdownIt().enable(["table", "strikethrough"]).render(markdown))
 
 
-def _widest(marks: re.Match[str]) -> str:
-    if _PARAGRAPH in marks[0]:
-        return "\n\n"
-    return "\n" if _LINE in marks[0] else "\t" * (marks[0].count(_CELL) // 2)
+def _layout(marks: re.Match[str]) -> str:
+    """A row stays on one line, also where its cells hold paragraphs."""
+    if _CELL in marks[0] and _ROW not in marks[0]:
+        return "\t" * (marks[0].count(_CELL) // 2)
+    return "\n\n" if _PARAGRAPH in marks[0] else "\n"
