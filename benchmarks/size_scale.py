@@ -95,9 +95,9 @@ def cases(folder):
 
 
 def cpu_seconds(work):
-    """The least of three."""
+    """The least of three runs, or of as many as start within half a second."""
     times = []
-    for _ in range(3):
+    while len(times) < 3 and sum(times) < 0.5:
         gc.collect()
         start = time.process_time()
         work()
@@ -111,6 +111,7 @@ def main(wanted=""):
     with tempfile.TemporaryDirectory() as folder:
         for name, prepare in cases(Path(folder)):
             if wanted in name:
+                prepare(SIZES[0])()  # Libraries load at first use.
                 small, medium, large = (cpu_seconds(prepare(size)) for size in SIZES)
                 worst = max(worst, step := max(medium / small, large / medium))
                 shown = " | ".join(f"{seconds * 1000:.1f} ms" for seconds in (small, medium, large))
