@@ -150,3 +150,18 @@ def test_evaluate_refuses_what_it_cannot_check(arguments):
 def test_verdict_refuses_a_score_outside_its_range(score):
     with pytest.raises(ValueError):
         Verdict(score=score)
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "warned"),
+    [
+        ("local", [], True),
+        ("local:135M", [checks.words(max=5)], True),
+        ("localised", [], False),
+        ("local:3B", [checks.person(lambda draft: "yes")], False),
+    ],
+)
+def test_pass_that_only_the_embedded_model_judged_carries_a_warning(name, others, warned):
+    result = Loop(ScriptedModel("draft"), ["Is specific", *others], judge=ScriptedModel(PASS, name=name)).run("Write")
+    assert result.passed
+    assert ["Only the embedded model judged" in warning for warning in result.warnings] == [True] * warned
