@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from redraft.checks.gather import CheckLike, as_checks, expanded
 from redraft.checks.judged.rubric import SelfCritique
@@ -107,9 +107,8 @@ class Loop:
         if edits not in EDITS:
             raise ValueError(f"edits is one of {', '.join(EDITS)}, not {edits!r}.")
         writer, revises = as_responder(worker), as_reviser(reviser)
-        stronger = tuple(
-            map(as_responder, escalate if isinstance(escalate, list | tuple) else filter(None, [escalate]))
-        )
+        several = isinstance(escalate, Sequence) and not isinstance(escalate, str)
+        stronger = tuple(map(as_responder, cast(Sequence[Worker], escalate if several else filter(None, [escalate]))))
         if confirm is not None and not stronger:
             raise ValueError(
                 "confirm needs a stronger model for the passes that it doubts. Give --escalate (escalate=)."

@@ -19,13 +19,13 @@ F = TypeVar("F", bound=CheckFlags)
 _CHOICES = {"OPENAI_API_KEY": "openai:gpt-5.4-mini", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5"}
 
 
-def announced_loop(flags: LoopFlags, journal: Path, *, will_call: bool = True) -> Loop:
+def announced_loop(flags: LoopFlags, journal: Path, *, will_call: bool = True, may_wait: bool = False) -> Loop:
     loop = loop_from(with_sandbox_consent(flags), journal)
     if all(getattr(flags, name) in (None, False, []) for name in CHECK_FLAGS):
         say("No check was given, so only a model's opinion backs the result.")
     if will_call:
         others = [model_from(name, flags) for name in (*(flags.escalate or ()), flags.confirm) if name]
-        announce(worker_from(flags), judge_from(flags), *others, by_default=flags.model is None)
+        announce(worker_from(flags), judge_from(flags), *others, by_default=flags.model is None, may_wait=may_wait)
     return loop
 
 
@@ -40,7 +40,8 @@ def with_sandbox_consent(flags: F) -> F:
     raise ValueError(f"{unsafe} To accept that, give --no-sandbox.")
 
 
-def announce(*models: Model | None, by_default: bool) -> None:
+def announce(*models: Model | None, by_default: bool, may_wait: bool = False) -> None:
+    """With `may_wait`, a download waits for the first call, since there may be none."""
     if by_default:
         choices = [f"--model {name}" for variable, name in _CHOICES.items() if os.environ.get(variable)]
         others = f" Your keys also allow {' or '.join(choices)}." if choices else " Choose another with --model."
@@ -49,4 +50,5 @@ def announce(*models: Model | None, by_default: bool) -> None:
         if download := local.pending_download(name):
             if by_default and can_ask() and not confirm(f"Download {download}?"):
                 raise ValueError("Nothing was downloaded. Choose a model with --model.")
-            local.serve(name)  # Now, so that its progress bar has the terminal to itself.
+            if not may_wait:
+                local.serve(name)  # Now, so that its progress bar has the terminal to itself.

@@ -25,9 +25,6 @@ class CheckContext:
     row: Mapping[str, Any] | None = None
     attachments: tuple[Attachment, ...] = ()
 
-    def warn(self, warning: str) -> None:
-        self.judging.run.warn(warning)
-
 
 class Check(ABC):
     """Checks are immutable, picklable, and shared between runs."""

@@ -47,7 +47,7 @@ def _as_tool(function: Callable[..., Any]) -> Tool:
 
 def _arguments_model(function: Callable[..., Any]) -> tuple[Any, set[str]]:
     """With the names of the parameters whose default is a value, as opposed to a `Field` that states one."""
-    import pydantic
+    import pydantic.fields
 
     fields: dict[str, Any] = {}
     has_own_default = set()

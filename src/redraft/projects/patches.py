@@ -49,11 +49,12 @@ def diff(old: TextFile | None, new: TextFile, *, bytewise: bool = False) -> str:
 
 def file_patches(patch: str) -> Iterator[FilePatch]:
     """Raises `ValueError` for a text that is neither empty nor a diff that edits and creates files."""
-    import unidiff
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     try:
-        files = unidiff.PatchSet(lines_of(patch))
-    except unidiff.UnidiffParseError as error:
+        files = PatchSet(lines_of(patch))
+    except UnidiffParseError as error:
         raise ValueError(f"The patch is not a unified diff: {error}".strip()) from None
     if patch.strip() and not files:
         raise ValueError("The patch is not a unified diff.")

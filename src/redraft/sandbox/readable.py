@@ -46,7 +46,8 @@ def grants(program: str, readable: Iterable[Path], environment: Environment) -> 
     for each in {program, *environment.programs} - {environment.python}:
         granted.read.extend(map(str, _program_files(Path(each))))
     for path in readable:
-        if not any(map(path.resolve().is_relative_to, (*always.read, *environment.installed))):
+        real = path.resolve()
+        if not any(real.is_relative_to(each) for each in (*always.read, *map(str, environment.installed))):
             granted.add(path)
     return granted
 

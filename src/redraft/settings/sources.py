@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from redraft.documents.text import read_text
 from redraft.settings.batch import BatchFlags
@@ -15,7 +15,10 @@ from redraft.settings.checks import CheckFlags
 from redraft.settings.file import FILE, parse_toml, settings_file
 from redraft.settings.loop import LoopFlags
 
-F = TypeVar("F", bound=CheckFlags | BatchFlags)
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+F = TypeVar("F", bound="DataclassInstance")
 
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
 _SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}

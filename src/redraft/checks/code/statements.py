@@ -79,7 +79,7 @@ def tested_builtins(tree: ast.Module, module: str) -> set[str]:
     tested: set[str] = set()
     for statement in tree.body:
         # What a helper's parameters stand for shows only where it is called.
-        is_helper = isinstance(statement, Function) and not statement.decorator_list and statement.args.args
+        is_helper = isinstance(statement, Function) and not statement.decorator_list and bool(statement.args.args)
         is_helper = is_helper or (isinstance(statement, Definition) and "test" not in statement.name.lower())
         if not is_helper and any(map(_is_assertion, _reachable(statement, defined))):
             names = _names(_reachable(statement, set_up))

@@ -26,8 +26,8 @@ def numbers_in(text: str) -> set[Decimal]:
     found = set()
     for number in _NUMBER.finditer(f"{text} ; {joined}"):
         before, after = number["before"] or " ", (number["after"] or "").strip()
-        for value in _values(number["digits"], points):
-            value = Decimal(f"{'-' * (before[0] == '-')}{value}{number['power'] or ''}")
+        for digits in _values(number["digits"], points):
+            value = Decimal(f"{'-' * (before[0] == '-')}{digits}{number['power'] or ''}")
             found.add(value)
             if after == "%":
                 found.add(value / 100)

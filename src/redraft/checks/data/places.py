@@ -45,6 +45,6 @@ def _lines(draft: str) -> dict[Place, int]:
             place[-1] = json.loads(token)
         elif token != ":":
             starts[tuple(place)] = line
-            place += {"{": [""], "[": [0]}.get(token, [])
+            place += [""] if token == "{" else [0] if token == "[" else []
         previous = token
     return starts

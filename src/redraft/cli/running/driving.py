@@ -63,7 +63,7 @@ def _prepared(asked: Invocation, journal: Path) -> tuple[Setup, RunInput]:
     start = as_input(asked.task, (), asked.draft, asked.attach, encoding=flags.encoding, needs_task=not project)
     if project and not asked.task.strip() and not any(getattr(flags, name) for name in CHECK_FLAGS):
         raise ValueError(NOTHING_TO_FIX)
-    setup = announced_loop(flags, journal)._setup
+    setup = announced_loop(flags, journal, may_wait=not asked.task.strip())._setup
     job, start = on_project(setup.job, start, project, journal) if project else (setup.job, start)
     return replace(setup, job=job), start
 

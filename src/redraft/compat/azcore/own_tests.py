@@ -11,7 +11,7 @@ from redraft.checks.code.asserts import asserts
 from redraft.checks.code.pytest.check import pytest
 from redraft.checks.code.suite import TestsCheck
 from redraft.compat.azcore.given_tests import counted, tally
-from redraft.forms.fences import fenced_blocks
+from redraft.forms.fences import PYTHON_TAGS, fenced_blocks
 from redraft.forms.python.form import PythonForm, python_in
 from redraft.forms.python.syntax import parse, parsed
 from redraft.sandbox.choice import resolve
@@ -26,7 +26,7 @@ class _CodeAndTests(PythonForm):
     def extract(self, text: str) -> str:
         """Every block of Python, since models often put the tests in a second one."""
         fenced = [] if parsed(text) else fenced_blocks(text)
-        blocks = [block.text for block in fenced if block.language.startswith("py") and ">>>" not in block.text[:3]]
+        blocks = [block.text for block in fenced if block.language in PYTHON_TAGS and ">>>" not in block.text[:3]]
         return "\n\n\n".join(blocks) if len(blocks) > 1 else python_in(text)
 
 

@@ -123,7 +123,7 @@ class Run:
                 self.warn(f"on_event raised {describe(error)}")
 
     def warn(self, warning: str) -> None:
-        if (warning := masked(warning)) not in self.warnings:
+        if warning not in self.warnings and (warning := masked(warning)) not in self.warnings:
             self.warnings.append(warning)
 
     async def _in_time(self, work: Callable[[], Awaitable[StepResult]]) -> StepResult:

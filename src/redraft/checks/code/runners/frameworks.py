@@ -19,7 +19,7 @@ class Listener:
         self._hear(TestResult, "addSuccess", self._count)
         self._hear(TestResult, "addError", lambda test, raised: self.errors.append(raised[1]))
         self._hear(TestResult, "addFailure", lambda test, raised: self.errors.append(raised[1]))
-        self._hear(TestResult, "addSubTest", lambda test, part, raised: raised and self.errors.append(raised[1]))
+        self._hear(TestResult, "addSubTest", lambda test, part, raised: self.errors.extend((raised or ())[1:2]))
         self._hear(TestResult, "addSkip", lambda test, why: self.errors.extend(filter(None, sys.exc_info()[1:2])))
         self._hear(TestResult, "addUnexpectedSuccess", lambda test: self._fail(f"{test} was expected to fail."))
 
@@ -57,7 +57,7 @@ def waiting_methods(scope: Mapping[str, Any], entered: Collection[int]) -> Itera
     classes = [each for each in scope.values() if isinstance(each, type) and each.__module__ == "__main__"]
     for kind in dict.fromkeys(classes):
         is_case = issubclass(kind, unittest.TestCase)
-        is_mixin = kind.__subclasses__() and not kind.__name__.startswith("Test")
+        is_mixin = bool(kind.__subclasses__()) and not kind.__name__.startswith("Test")
         if not is_case and (is_mixin or "Test" not in kind.__name__):
             continue
         for name, method in inspect.getmembers(kind, inspect.isroutine):
