@@ -14,9 +14,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from redraft import Loop, ModelError, run_batch
+from redraft import Loop, ModelError, checks, compare, run_batch
 from redraft.batch.cluster.proxies import Cluster
-from redraft.batch.cluster.workers import WorkerPool
+from redraft.batch.cluster.workers import Worker, WorkerPool
 from tests.batch.cluster_scenario import IN_FLIGHT, KILL_AT, ROWS
 
 if not find_spec("ray"):
@@ -92,3 +92,30 @@ def test_wait_for_a_node_ends_at_its_stated_time_and_stops_the_batch(monkeypatch
     monkeypatch.setattr("redraft.batch.cluster.workers.NODE_WAIT", 0.05)
     with pytest.raises(ModelError, match=r"no node with CPUs for 0\.05 s"):
         run_batch(Loop(str), map(str, range(500)), task="{n}", ray="head:6379")
+
+
+def test_checks_models_and_holdouts_survive_the_trip_to_a_worker(monkeypatch, server, folder):
+    from ray import cloudpickle
+
+    sent = []
+
+    class Nearby:
+        def __getattr__(self, method):
+            async def remote(*arguments):
+                sent.append(method)
+                return await getattr(Worker(), method)(*cloudpickle.loads(cloudpickle.dumps(arguments)))
+
+            return SimpleNamespace(remote=remote)
+
+    @asynccontextmanager
+    async def joined(*_):
+        yield Cluster(WorkerPool([Nearby()]), capped=False)
+
+    monkeypatch.setattr("redraft.batch.runner.joined", joined)
+    server.script(lambda request: json.dumps({"total": 5 if request.body["model"] == "cheap" else 20}))
+    (folder / "a.txt").write_text("Total 20")
+    loop = Loop("openai:cheap", [checks.schema({"type": "object"}), checks.grounded()], escalate=["openai:m"])
+    rows, holdout = [{"path": "a.txt", "total": "20"}], lambda draft, *, row: row["total"] in draft
+    found = compare(loop, rows, task="Extract", attach="{path}", holdout=holdout, ray="head:6379")
+    assert [each["solved"] for each in found.strategies.values()] == [0, 1, 1]
+    assert (sent.count("send"), "verdict" in sent) == (len(server.requests), True)

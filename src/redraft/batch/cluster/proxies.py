@@ -71,8 +71,5 @@ class _RemoteCheck:
         return _RemoteCheck(self._check.for_input(given), self._pool)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
-        portable = replace(context, judging=cast(Any, None), warn=cast(Any, None))
-        verdict, warnings = await self._pool.call("verdict", self._check, draft, portable, tries=_TRIES)
-        for warning in warnings:
-            context.warn(warning)
-        return cast(Verdict, verdict)
+        portable = replace(context, judging=cast(Any, None))
+        return cast(Verdict, await self._pool.call("verdict", self._check, draft, portable, tries=_TRIES))

@@ -1,7 +1,6 @@
 """The worker that runs on each node, and the pool that finds one that is alive."""
 
 import asyncio
-from dataclasses import replace
 from typing import Any
 
 from redraft.core.check import Check, CheckContext
@@ -27,13 +26,12 @@ class Worker:
         except ModelError as error:
             return error
 
-    async def verdict(self, check: Check, draft: str, context: CheckContext) -> tuple[Verdict, list[str]]:
-        warnings: list[str] = []
+    async def verdict(self, check: Check, draft: str, context: CheckContext) -> Verdict:
         try:
             check.prepare()
-            return await check.verdict(draft, replace(context, warn=warnings.append)), warnings
+            return await check.verdict(draft, context)
         except (Exception, SystemExit) as error:
-            return Verdict(error=describe(error)), warnings
+            return Verdict(error=describe(error))
 
 
 class WorkerPool:
