@@ -1,6 +1,6 @@
 """The table of subcommands."""
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 
 def _version() -> str:
@@ -21,21 +21,29 @@ app = App(
 
 # By module name, so that a command imports only what it needs, and `--help` none of them.
 _COMMANDS = {
-    "run": ("run", "Draft, check and revise, and print the best draft."),
-    "fix": ("fix", "Change a project until its checks pass, and print the patch."),
-    "check": ("check", "Run the checks on files or a project, with no loop."),
-    "batch": ("batch", "Run the loop on each row of a file."),
-    "compare": ("compare", "Measure whether reflection is worth it on your tasks."),
-    "audit": ("audit", "Measure your checks and your judge against labelled texts."),
-    "hook": ("hook", "Run the checks when a coding agent wants to stop."),
-    "runs": ("runs", "List the newest runs."),
-    "show": ("show", "Explain a run: its steps, its problems and why it stopped."),
-    "report": ("report", "Write a run or a batch as one HTML page."),
-    "resume": ("resume", "Go on with a run from its last finished step."),
-    "delete": ("runs", "Delete runs from the journal. Their lessons stay."),
-    "approve": ("consent", "Let a waiting action run, once."),
-    "reject": ("consent", "Turn down a waiting action."),
-    "lessons": ("lessons", "List, add and remove lessons."),
+    "Write and fix": {
+        "run": ("run", "Draft, check and revise, and print the best draft."),
+        "fix": ("fix", "Change a project until its checks pass, and print the patch."),
+        "batch": ("batch", "Run the loop on each row of a file."),
+    },
+    "Check and measure": {
+        "check": ("check", "Run the checks on files or a project, with no loop."),
+        "hook": ("hook", "Run the checks when a coding agent wants to stop."),
+        "compare": ("compare", "Measure whether reflection is worth it on your tasks."),
+        "audit": ("audit", "Measure your checks and your judge against labelled texts."),
+    },
+    "Stored runs": {
+        "runs": ("runs", "List the newest runs."),
+        "show": ("show", "Explain a run: its steps, its problems and why it stopped."),
+        "report": ("report", "Write a run or a batch as one HTML page."),
+        "resume": ("resume", "Go on with a run from its last finished step."),
+        "approve": ("consent", "Let a waiting action run, once."),
+        "reject": ("consent", "Turn down a waiting action."),
+        "lessons": ("lessons", "List, add and remove lessons."),
+        "delete": ("runs", "Delete runs from the journal. Their lessons stay."),
+    },
 }
-for place, (name, (module, summary)) in enumerate(_COMMANDS.items()):
-    app.command(f"redraft.cli.commands.{module}:{name}", name=name, help=summary, sort_key=place)
+for rank, (title, commands) in enumerate(_COMMANDS.items()):
+    group = Group(title, sort_key=rank)
+    for place, (name, (module, summary)) in enumerate(commands.items()):
+        app.command(f"redraft.cli.commands.{module}:{name}", name=name, help=summary, group=group, sort_key=place)

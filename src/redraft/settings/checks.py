@@ -26,25 +26,25 @@ _check = functools.partial(Parameter, group=Group("Checks", sort_key=1), allow_l
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class CheckFlags(ModelFlags):
-    contains: Annotated[list[str] | None, _check(help="The draft holds this text. Repeatable.")] = None
-    excludes: Annotated[list[str] | None, _check(help="The draft does not hold this text. Repeatable.")] = None
-    regex: Annotated[list[str] | None, _check(help="This pattern matches somewhere. Repeatable.")] = None
-    min_words: Annotated[str | None, _check(help="At least this many words.")] = None
-    max_words: Annotated[str | None, _check(help="At most this many words.")] = None
+    pytest: Annotated[str | None, _check(help="These tests pass on the project, or import the draft.")] = None
+    command: Annotated[
+        list[str] | None, _check(help="It exits with 0. For a draft, name it as {file}. Repeatable.")
+    ] = None
     schema: Annotated[str | None, _check(help="The draft is JSON that fits this schema file, or module:Type.")] = None
     grounded: Annotated[bool | None, _check(help="Each value of a JSON draft is in the task or an attachment.")] = None
-    sql: Annotated[str | None, _check(help="The draft is a query that runs on this SQLite file.")] = None
-    asserts: Annotated[list[str] | None, _check(help="The draft is Python that passes these asserts. Repeatable.")] = (
-        None
-    )
-    pytest: Annotated[str | None, _check(help="The draft is the module that these tests import.")] = None
-    command: Annotated[list[str] | None, _check(help="'PROGRAM {file}' exits with 0 on the draft. Repeatable.")] = None
-    lint: Annotated[bool | None, _check(help="The draft is Python that ruff accepts.")] = None
+    rubric: Annotated[list[str] | None, _check(help="A sentence that a model judges. Repeatable.")] = None
+    contains: Annotated[list[str] | None, _check(help="The draft holds this text. Repeatable.")] = None
+    excludes: Annotated[list[str] | None, _check(help="The draft does not hold this text. Repeatable.")] = None
+    max_words: Annotated[str | None, _check(help="At most this many words.")] = None
+    min_words: Annotated[str | None, _check(help="At least this many words.")] = None
     cite: Annotated[str | None, _check(help="The draft cites and quotes the sources in this folder.")] = None
+    asserts: Annotated[list[str] | None, _check(help="The draft is Python that passes these. Repeatable.")] = None
+    lint: Annotated[bool | None, _check(help="The draft is Python that ruff accepts.")] = None
+    check: Annotated[list[str] | None, _check(help="Your own check, as module:function. Repeatable.")] = None
+    regex: Annotated[list[str] | None, _check(help="This pattern matches somewhere. Repeatable.")] = None
+    sql: Annotated[str | None, _check(help="The draft is a query that runs on this SQLite file.")] = None
     answer: Annotated[str | None, _check(help="The draft's final answer equals this.")] = None
     reference: Annotated[str | None, _check(help="The draft is close to the text in this file.")] = None
-    rubric: Annotated[list[str] | None, _check(help="A sentence that a model judges. Repeatable.")] = None
-    check: Annotated[list[str] | None, _check(help="Your own check, as module:function. Repeatable.")] = None
     module: Annotated[str | None, _check(help="The draft's module name for --pytest, if the tests leave doubt.")] = None
     suffix: Annotated[str | None, _check(help="The ending of {file} for --command, such as .rs.")] = None
     no_sandbox: Annotated[bool | None, _check(help="Run the model's code with no sandbox.")] = None

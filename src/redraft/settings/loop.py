@@ -20,17 +20,17 @@ _PASSED_ON = ("max_attempts", "min_attempts", "patience", "strategy", "instructi
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class LoopFlags(CheckFlags):
+    budget: Annotated[float | None, _loop(help="The most to spend, in dollars.")] = None
     max_attempts: Annotated[int | None, _loop(help="The most drafts (4).")] = None
-    min_attempts: Annotated[int | None, _loop(help="The fewest drafts, even after a pass (1).")] = None
-    patience: Annotated[int | None, _loop(help="Stop after this many attempts with no gain.")] = None
-    strategy: Annotated[str | None, _loop(help="adaptive (the default), revise, resample or reflexion.")] = None
-    edits: Annotated[str | None, _loop(help="Revise by edits: auto (from 2,000 characters), always or never.")] = None
     escalate: Annotated[list[str] | None, _loop(help="A stronger model, for when a draft fails. Repeatable.")] = None
     confirm: Annotated[str | None, _loop(help="A second cheap model, which must agree with a cheap pass.")] = None
     instructions: Annotated[str | None, _loop(help="The worker's system prompt.")] = None
-    prompts: Annotated[str | None, _loop(help="A folder of prompts to use in place of ours, such as revise.md.")] = None
-    budget: Annotated[float | None, _loop(help="The most to spend, in dollars.")] = None
     lessons: Annotated[str | None, _loop(help="Use and learn lessons in this scope.")] = None
+    edits: Annotated[str | None, _loop(help="Revise by edits: auto (from 2,000 characters), always or never.")] = None
+    strategy: Annotated[str | None, _loop(help="adaptive (the default), revise, resample or reflexion.")] = None
+    min_attempts: Annotated[int | None, _loop(help="The fewest drafts, even after a pass (1).")] = None
+    patience: Annotated[int | None, _loop(help="Stop after this many attempts with no gain.")] = None
+    prompts: Annotated[str | None, _loop(help="A folder of prompts to use in place of ours, such as revise.md.")] = None
 
 
 def loop_from(flags: LoopFlags, journal: Path) -> Loop:
