@@ -68,6 +68,6 @@ def main(name, model, minutes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=["humaneval", "ifeval"])
-    parser.add_argument("--model", default="local")
+    parser.add_argument("--model", default="local:1.7B")
     parser.add_argument("--minutes", type=float, default=60)
     main(**vars(parser.parse_args()))

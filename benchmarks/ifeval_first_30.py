@@ -33,7 +33,7 @@ async def main(name, in_flight):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="local")
+    parser.add_argument("--model", default="local:1.7B")
     parser.add_argument("--in-flight", type=int, default=1)
     arguments = parser.parse_args()
     asyncio.run(main(arguments.model, arguments.in_flight))

@@ -59,7 +59,7 @@ def summary(results):
     }
 
 
-def main(model="local"):
+def main(model="local:1.7B"):
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         journal = Path(folder) / "journal.db"

@@ -12,6 +12,6 @@ OUT = Path(__file__).parent / "out"
 def rows(name):
     path = Path(os.environ.get("REDRAFT_DATA") or Path(__file__).parents[2] / "shared" / "data") / name
     if not path.exists():
-        sys.exit(f"{path} is missing. Set REDRAFT_DATA to the folder of public data; docs/benchmarks.md lists it.")
+        sys.exit(f"{path} is missing. Set REDRAFT_DATA to the folder of public data; docs/figures.md lists it.")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]

@@ -10,7 +10,7 @@ import redraft
 from redraft import checks, testing
 from tests.public_api import ENGINE_METHODS
 
-PAGE = Path(__file__).parents[1] / "docs" / "python-api.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "python-api.md"
 
 
 def reference():

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from tests.public_api import arguments_of, commands
 
-PAGE = Path(__file__).parents[1] / "docs" / "command-reference.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "commands.md"
 SHARED_GROUPS = ("Checks", "Model", "Loop", "Batch")
 
 
 def reference():
-    parts = ["# Command reference\n\nMade by `scripts/refresh`. [The command](command.md) has settings and exit codes."]
+    parts = ["# Command reference\n\nMade by `scripts/refresh`. [Settings](settings.md) has the rest."]
     shared = {group: {} for group in SHARED_GROUPS}
     for name, command in commands():
         own, takes = {}, set()

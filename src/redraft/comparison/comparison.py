@@ -10,7 +10,7 @@ from redraft.comparison.tally import Tally, figures, tokens_of
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """`str()` gives its tables and recommendation. `docs/compare.md` describes each strategy's figures."""
+    """`str()` gives its tables and recommendation. `docs/reference/compare.md` describes each strategy's figures."""
 
     id: str
     rows: int

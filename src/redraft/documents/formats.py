@@ -50,7 +50,9 @@ def text_of(data: bytes, kind: Format, name: str, encoding: str | None = None) -
 
 def require_extra(module: str, name: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise ValueError(f"To read {name}, install the extra for documents: pip install 'redraft[documents]'")
+        raise ValueError(
+            f"To read {name}, install the extra redraft[documents]. In a clone: pip install '.[documents]'"
+        )
 
 
 def _pages(data: bytes, kind: Format, name: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""SQLite: the journal, lessons and approvals. `docs/journal.md` describes the format."""
+"""SQLite: the journal, lessons and approvals. `docs/reference/journal.md` describes the format."""
