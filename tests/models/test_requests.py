@@ -119,7 +119,7 @@ def test_strict_schema_goes_out_as_structured_output_and_the_value_is_typed(serv
     assert result.to_dict()["value"] == {"title": "Leak", "urgent": True}
     for_worker, for_judge = (request.body["response_format"]["json_schema"] for request in server.requests)
     assert (for_worker["strict"], for_worker["schema"]["additionalProperties"]) == (True, False)
-    assert list(for_judge["schema"]["properties"]) == ["problems", "fix", "pass"]
+    assert list(for_judge["schema"]["properties"]) == ["reason", "pass"]
 
 
 def test_schema_with_bounds_is_only_stated(server):

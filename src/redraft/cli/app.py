@@ -47,3 +47,4 @@ for rank, (title, commands) in enumerate(_COMMANDS.items()):
     group = Group(title, sort_key=rank)
     for place, (name, (module, summary)) in enumerate(commands.items()):
         app.command(f"redraft.cli.commands.{module}:{name}", name=name, help=summary, group=group, sort_key=place)
+app["--help"].group = app["--version"].group = Group("About", sort_key=len(_COMMANDS))

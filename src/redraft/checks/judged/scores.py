@@ -45,7 +45,12 @@ class _Mention:
 def read_score(text: str, out_of: float = 10) -> float | None:
     """The score in 0..1, or `None` if there is none, several conflict, or it is out of range.
 
-    `out_of` is the scale of a score whose text names none.
+    Args:
+        text: A judge's reply, in prose or JSON.
+        out_of: The scale of a score whose text names none.
+
+    Example:
+        assert checks.read_score("Clear, but long. Score: 7/10") == 0.7
     """
     if isinstance(out_of, bool) or not isinstance(out_of, int | float) or not 0 < out_of < math.inf:
         raise ValueError(f"out_of must be a number above 0, not {out_of!r}.")
