@@ -53,7 +53,7 @@ def test_embedded_model_costs_nothing_so_any_dollar_budget_holds():
 
 def test_grammar_holds_the_embedded_judge_to_json():
     attempt = evaluate("Paris", ["Names a city"], "Name a city", judge=Model(SMALL, seed=1, max_tokens=120))
-    assert attempt.verdicts[0].raw.replace(" ", "").replace("\n", "").startswith('{"problems":[')
+    assert attempt.verdicts[0].raw.replace(" ", "").replace("\n", "").startswith('{"reason":')
 
 
 def test_control_token_in_a_task_stays_text():
