@@ -36,8 +36,9 @@ def test_model_behind_another_host_costs_what_that_host_charges():
 
 def test_price_that_is_only_assumed_is_stated(server):
     server.script("ok")
-    [warning] = Loop("openai:gpt-4o-mini", [checks.contains("ok")]).run("Write").warnings
-    assert "at 127.0.0.1 is unknown, so OpenAI's ($0.15 in and $0.6 out" in warning
+    [warning] = Loop("openai:gpt-oss-120b", [checks.contains("ok")]).run("Write").warnings
+    assert "at 127.0.0.1 is unknown, so OpenAI's ($0.039 in and $0.18 out" in warning
+    assert Loop("openai:gpt-4o-mini", [checks.contains("ok")]).run("Write").warnings == ()  # No host charges more.
 
 
 def test_service_tier_is_priced():

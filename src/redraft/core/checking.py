@@ -83,7 +83,7 @@ async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckC
             verdict = Verdict(error=str(error))
         except (Exception, SystemExit) as error:
             verdict = Verdict(error=describe(error))
-        if not verdict.passed:
+        if verdict.error or (verdict.problems and not verdict.raw):  # A model that judges sees no key.
             problems = list(map(masked, verdict.problems))
             verdict = replace(verdict, problems=problems, error=verdict.error and masked(verdict.error))
         return StepResult(replace(verdict, check=check.name, judged=check.judged).to_dict())

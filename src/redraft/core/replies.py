@@ -64,6 +64,8 @@ def without_thought(reply: str, draft: str = "") -> str:
     Some chat templates write the opening mark in the prompt, so a closing mark alone ends reasoning too,
     unless it is quoted, stands in mid-sentence, or is held by the `draft` that the reply is about.
     """
+    if not any(start in reply for start in "<[◁"):  # Most replies, which are spared a search for each mark.
+        return reply
     position = _after_opened_thoughts(reply)
     if not position:
         for start, end in _THOUGHTS:

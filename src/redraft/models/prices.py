@@ -19,7 +19,7 @@ class _Listing(NamedTuple):
     provider: str
     model: str
     warning: str | None
-    """If this is the maker's price, assumed for a host that the table does not list with the model."""
+    """If this is the maker's price, assumed for an unlisted host, though other hosts are known to charge more."""
 
 
 def cost(
@@ -69,15 +69,22 @@ def _listed(name: str, address: str | None) -> _Listing | None:
         return _Listing(found[0], model, None)
     if not (found := _lookup(model, provider_id=_TABLE_NAMES.get(provider, provider))):
         return None
-    warning = address and (
+    may_cost_more = address and any(price > found[2] for price in _prices_at_all_hosts(model))
+    warning = may_cost_more and (
         f"The price of {name} at {urlsplit(address).hostname} is unknown, so {found[1]} is assumed. "
         "Give the real one with --price IN,OUT (price=)."
     )
     return _Listing(found[0], model, warning or None)
 
 
-def _lookup(model: str, **where: str) -> tuple[str, str] | None:
-    """The provider's id in the table, and its price in words."""
+def _prices_at_all_hosts(model: str) -> list[float]:
+    from genai_prices.data_snapshot import get_snapshot
+
+    return [found[2] for host in get_snapshot().providers if (found := _lookup(model, provider_id=host.id))]
+
+
+def _lookup(model: str, **where: str) -> tuple[str, str, float] | None:
+    """The provider's id in the table, its price in words, and the cost of a sample call."""
     from genai_prices import Usage, calc_price
 
     try:
@@ -87,4 +94,4 @@ def _lookup(model: str, **where: str) -> tuple[str, str] | None:
     if not found.total_price:  # The table lists some models with no prices, which is not the same as free.
         return None
     rates = f"${float(found.input_price * 1000):g} in and ${float(found.output_price * 1000):g} out"
-    return found.provider.id, f"{found.provider.name}'s ({rates}, for a million tokens)"
+    return found.provider.id, f"{found.provider.name}'s ({rates}, for a million tokens)", float(found.total_price)

@@ -38,8 +38,12 @@ def template(name: str, overrides: Mapping[str, str]) -> str:
 
 def render(template: str, values: Mapping[str, str]) -> str:
     """Leaves out each paragraph that only introduces a value that is empty."""
-    kept = (part for part in template.split("\n\n") if values.get(_introduced(part)) != "")
-    return fill("\n\n".join(kept), values)
+    return fill("\n\n".join(part for part, name in _paragraphs(template) if values.get(name) != ""), values)
+
+
+@functools.lru_cache(maxsize=64)
+def _paragraphs(template: str) -> list[tuple[str, str]]:
+    return [(part, _introduced(part)) for part in template.split("\n\n")]
 
 
 def _introduced(paragraph: str) -> str:
