@@ -86,6 +86,6 @@ async def _verdict(check: Check, draft: str, run: Run, key: str, context: CheckC
         if verdict.error or (verdict.problems and not verdict.raw):  # A model that judges sees no key.
             problems = list(map(masked, verdict.problems))
             verdict = replace(verdict, problems=problems, error=verdict.error and masked(verdict.error))
-        return StepResult(replace(verdict, check=check.name, judged=check.judged).to_dict())
+        return StepResult(verdict.to_dict() | {"check": check.name, "judged": check.judged})
 
     return verdict_from(await run.step(key, work, kind="check", name=check.name))
