@@ -215,10 +215,9 @@ def test_terminal_shows_each_attempt_live_and_no_escape_code_of_the_model(server
     assert server.requests[0].body["stream"]
 
 
-def test_warning_from_a_library_is_one_line(cli, folder):
-    (folder / "noisy.py").write_text(
-        "import warnings\n\ndef check(draft):\n    warnings.warn('old model')\n    return True\n"
-    )
+def test_warning_from_a_library_is_one_line_shown_once(cli, folder):
+    twice = "warn('old model') or warn('old model', FutureWarning)"
+    (folder / "noisy.py").write_text(f"from warnings import warn\n\ndef check(draft):\n    {twice}\n    return True\n")
     assert cli("check", "noisy.py", "--check", "noisy:check").stderr == "Warning: old model\n"
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 from redraft.cli.console import INTERRUPTED, say
 from redraft.core.errors import ModelError
@@ -18,9 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Whatever the locale, a draft that is piped to a file arrives whole.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    say_once = cache(say)  # Python forgets which warnings it has shown whenever a library changes the filters.
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *where, **more: say(f"Warning: {message}")
+            warnings.showwarning = lambda message, *where, **more: say_once(f"Warning: {message}")
             return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         say(f"redraft: {error} See --help.")
