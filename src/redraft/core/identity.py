@@ -21,6 +21,8 @@ Identity = Mapping[str, str]
 
 _PLAIN = (str, bytes, int, float, type(None))
 
+_canonical_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 class Earlier(NamedTuple):
     """What is known of the stored run when it is met again."""
@@ -97,7 +99,7 @@ def short_digest(*parts: Any) -> str:
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+    return hashlib.sha256(_canonical_json(parts).encode()).hexdigest()
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -61,14 +61,19 @@ def _select(files: tuple[str, ...], typed: RuleFlags, task: str, changed: bool) 
     for table in listed:
         if table.files or changed or not files:
             selection.add_table(table, only)
+    if paths and not changed:
+        _tell_of_uncovered(paths, selection)
+    return selection
+
+
+def _tell_of_uncovered(paths: list[str], selection: Selection) -> None:
     covered = {os.path.realpath(path) for rule in selection.rules for path in rule.paths}
-    if not changed and (left := [path for path in paths if os.path.realpath(path) not in covered]):
+    if left := [path for path in paths if os.path.realpath(path) not in covered]:
         others = f" or {count(len(left) - 1, 'other file')}" if left[1:] else ""
         message = f"No [[checks]] table covers {left[0]}{others}"
         if not covered:
             raise ValueError(f"{message}. Add a table, or give a check such as --max-words 100.")
         say(f"{message}.")
-    return selection
 
 
 def _show_one(checked: Checked, json: bool) -> None:
