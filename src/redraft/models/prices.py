@@ -69,12 +69,13 @@ def _listed(name: str, address: str | None) -> _Listing | None:
         return _Listing(found[0], model, None)
     if not (found := _lookup(model, provider_id=_TABLE_NAMES.get(provider, provider))):
         return None
-    may_cost_more = address and any(price > found[2] for price in _prices_at_all_hosts(model))
-    warning = may_cost_more and (
+    if not address or all(price <= found[2] for price in _prices_at_all_hosts(model)):
+        return _Listing(found[0], model, None)
+    warning = (
         f"The price of {name} at {urlsplit(address).hostname} is unknown, so {found[1]} is assumed. "
         "Give the real one with --price IN,OUT (price=)."
     )
-    return _Listing(found[0], model, warning or None)
+    return _Listing(found[0], model, warning)
 
 
 def _prices_at_all_hosts(model: str) -> list[float]:
