@@ -11,6 +11,7 @@ import time
 import pytest
 
 from redraft import Budget, Loop, Model, ModelError, checks, run_batch
+from redraft.core.steps.budget import Ledger, Spend
 from tests.server import Fail, Say, Silence
 
 OK = [checks.contains("ok")]
@@ -254,3 +255,21 @@ def test_rows_share_a_small_budget_and_run_side_by_side(server):
     server.script(together)
     loop = Loop(Model("openai:m", price=(1, 10)), OK, budget=Budget(usd=0.2))
     assert all(result.passed for result in run_batch(loop, numbered(8), task="Row {n}", concurrency=4))
+
+
+def test_row_takes_a_little_less_than_its_share_rather_than_wait():
+    async def scenario():
+        ledger = Ledger(Budget(tokens=40_000))
+        ledger.sharers = 4
+
+        def reserve():
+            return asyncio.wait_for(ledger.reserve(Spend(tokens=50), Spend(tokens=30_050), 1, 30_000), 1)
+
+        holds = [(await reserve())[0] for _ in range(4)]
+        ledger.settle(holds[0], Spend(tokens=100), reply_tokens=50)
+        hold, _ = await reserve()
+        return hold.tokens, ledger.passed_caps(hold, *holds[1:])
+
+    tokens, passed_caps = asyncio.run(scenario())
+    assert 9_890 < tokens < 9_910
+    assert not passed_caps

@@ -127,8 +127,8 @@ class Ledger:
         return {name: _in_words(name, cap) for (name, cap), total in totals if cap is not None and total > cap}
 
     def _allowance(self, base: Spend, full: Spend, shortest: int, longest: int) -> int:
-        def affordable(sharers: int) -> int:
-            caps = zip((self.budget.usd, self.budget.tokens), self.spent, base, full, strict=False)
+        def affordable(sharers: int, *held: Spend) -> int:
+            caps = zip((self.budget.usd, self.budget.tokens), add([self.spent, *held]), base, full, strict=False)
             parts = [
                 ((cap - spent) / sharers - least) / (most - least)
                 for cap, spent, least, most in caps
@@ -138,7 +138,9 @@ class Ledger:
             return min([longest, *(math.floor(part * longest - 1e-6) for part in parts)])
 
         if self._longest_seen:
-            share = max(affordable(self.sharers), 2 * self._longest_seen, _SMALLEST_SHARE)
+            # Calls in flight took their shares when more was left, so what is free now may fall a little short.
+            equal, free = affordable(self.sharers), affordable(1, *self._held)
+            share = max(min(equal, free), equal * 4 // 5, 2 * self._longest_seen, _SMALLEST_SHARE)
         else:
             share = max(affordable(min(self.sharers, _FIRST_SHARERS)), _SMALLEST_FIRST_SHARE)
         return max(shortest, min(max(share, 2 * shortest), affordable(1)))
