@@ -6,7 +6,7 @@ from redraft.core.check import Check
 from redraft.core.form import Form
 from redraft.forms.text import TextForm
 
-_PRECEDENCE = ("project", "json", "sql", "python", "code", "text")
+_PRECEDENCE = ("json", "sql", "python", "code", "text")
 
 
 def form_for(checks: Iterable[Check]) -> Form:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from redraft.core.form import Agreement, Form
 from redraft.core.replies import Unusable
 from redraft.forms.candidates import answer_among, is_correction, is_example, settled
-from redraft.forms.fences import PAGE_TAGS, split
+from redraft.forms.fences import PAGE_TAGS, fenced_blocks, split
 from redraft.forms.text import TextForm
 
 NOT_COMPARED = Agreement(True, "No input could be varied to compare the two drafts, so it stands only on both passing.")
@@ -68,7 +68,7 @@ def _document(reply: str, tags: Collection[str]) -> str:
 
 
 def _program(reply: str, tags: Collection[str]) -> str:
-    blocks = [block for block in split(reply) if block.language is not None]
+    blocks = fenced_blocks(reply)
     if not blocks or _PROGRAM.search(blocks[0].lead):
         return reply
     blocks = [block for block in blocks if block.language in tags or (not block.language and is_correction(block))] or (

@@ -15,7 +15,7 @@ PAGE_TAGS = ("markdown", "md")
 # A fence opens a line, or ends a line of chat.
 _OPENING = re.compile(
     r"^(?P<indent>[ \t]*+)(?:(?=```|~~~)|(?![#>*/-])[^`\n]++(?=`{3,}+[\w+#.-]*+[ \t]*+$))"
-    r"(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<info>(?P<language>[\w+#.-]*+)[^`\n]*+)(?<![{\[])$\n?",
+    r"(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#.-]*+)[^`\n]*+(?<![{\[])$\n?",
     re.MULTILINE,
 )
 _FENCE = re.compile(r"^(?P<indent>[ \t]*+)(?P<fence>`{3,}+|~{3,}+)(?P<label>[^`\n]*+)$", re.MULTILINE)
@@ -27,8 +27,12 @@ class Block(NamedTuple):
     text: str
     lead: str = ""
     """The prose that comes before it."""
-    info: str = ""
-    """All that follows the opening fence on its line, such as `python title=a.py`."""
+
+
+def in_fence(text: str, language: str) -> str:
+    """For a prompt. The fence is longer than any that the text holds."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def fenced_blocks(reply: str) -> list[Block]:
@@ -44,7 +48,7 @@ def split(reply: str, pages: Collection[str] = PAGE_TAGS) -> list[Block]:
         end, position = _closing(opening, PYTHON_LINE if language in (*PYTHON_TAGS, "") else LINE, language in pages)
         text = reply[opening.end() : end]
         text = textwrap.dedent(text) if opening["indent"] else text
-        blocks += [Block(None, prose), Block(language, text.strip("\n"), prose, opening["info"].strip())]
+        blocks += [Block(None, prose), Block(language, text.strip("\n"), prose)]
     return [block for block in (*blocks, Block(None, reply[position:])) if block.text.strip()]
 
 

@@ -1,6 +1,5 @@
 """What a run on a project tells its models."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from redraft.core.prompts.brief import Brief, Messages, Prompts, about_repeats
 from redraft.core.prompts.rendering import block, bullets, capped_bullets, render, shorten
 from redraft.core.secrets import masked
 from redraft.core.strategies import Move, feedback
+from redraft.forms.fences import in_fence
 from redraft.projects.snapshot import Snapshot
 from redraft.projects.view import View
 
@@ -50,7 +50,7 @@ class ProjectPrompts(Prompts):
         files = self.shown(move, len(opening.content + values["problems"] + values["earlier"]) + _ROOM_FOR_LISTING)
         values |= {
             "listing": "" if small else view.listing(list(files), _ROOM_FOR_LISTING),
-            "files": "\n\n".join(f"{path}\n{_fenced(path, masked(text))}" for path, text in files.items()),
+            "files": "\n\n".join(_with_path(path, masked(text)) for path, text in files.items()),
             "format": self._reply_format(move, list(files)),
         }
         template = "\n\n".join(filter(None, [_template("project"), self.overrides.get("revise")]))
@@ -80,9 +80,8 @@ def _capped(problems: Sequence[str]) -> str:
     return shorten(capped_bullets(problems), _ROOM_FOR_PROBLEMS)
 
 
-def _fenced(path: str, text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{Path(path).suffix[1:]}\n{text.removesuffix(chr(10))}\n{fence}"
+def _with_path(path: str, text: str) -> str:
+    return f"{path}\n" + in_fence(text.removesuffix("\n"), Path(path).suffix[1:])
 
 
 def _template(name: str) -> str:

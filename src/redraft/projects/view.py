@@ -27,9 +27,12 @@ class View:
     def changed(self) -> dict[str, str]:
         return {path: file.text for path, file in self.project.patched(self.patch).items()}
 
-    def text_of(self, path: str) -> str:
-        """Raises `ValueError` if a model may not see it."""
-        return self.changed[path] if path in self.changed else self.project.read(path).text
+    def text_or_nothing(self, path: str) -> str:
+        """Empty if a model may not see it."""
+        try:
+            return self.changed[path] if path in self.changed else self.project.read(path).text
+        except ValueError:
+            return ""
 
     def shown(self, about: str, room: int, *, editable_only: bool) -> dict[str, str]:
         """The files that bear most on the text `about`, in `room` characters. One that is too long is cut to parts."""
@@ -39,7 +42,7 @@ class View:
             text = self.text_or_nothing(path)
             if len(text) > room and path not in self.project.files:
                 text = _excerpt(path, text, about, room // 2) if room // 2 >= _LEAST_EXCERPT else ""
-            if text and path not in files:
+            if text:
                 files[path] = text
                 room -= len(path) + len(text) + 40
         return files
@@ -77,12 +80,6 @@ class View:
 
     def _is_fixed(self, path: str) -> bool:
         return bool(self.project.why_not_editable(path))
-
-    def text_or_nothing(self, path: str) -> str:
-        try:
-            return self.text_of(path)
-        except ValueError:
-            return ""
 
 
 def _excerpt(path: str, text: str, about: str, room: int) -> str:

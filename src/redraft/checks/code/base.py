@@ -16,6 +16,7 @@ from redraft.core.check import Check, CheckContext
 from redraft.core.form import Form
 from redraft.core.records.verdict import Verdict
 from redraft.core.threads import run_blocking
+from redraft.forms.fences import in_fence
 from redraft.forms.python.form import PythonForm
 from redraft.sandbox import Outcome
 from redraft.sandbox.choice import Choice, resolve, validate
@@ -127,5 +128,4 @@ def stated(source: str) -> str:
     if len(source) > _LONGEST_STATED:
         start = source[:_LONGEST_STATED]
         source = (start.rpartition("\n")[0] or start) + "\n# ... and more tests, not shown"
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
-    return f"{fence}python\n{source}\n{fence}"
+    return in_fence(source, "python")
