@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from . import landlock, seccomp
-from .libc import MACHINE, syscall, words
+from .libc import syscall, words
+from .syscalls import MACHINE
 
 Job = dict[str, Any]
 Main = Callable[[], None] | None

@@ -1,7 +1,7 @@
 """Answers the system calls that seccomp refers to the warden, because they depend on a path or a process."""
 
 # pathlib would make the server larger, and each fork slower.
-# ruff: noqa: PTH101, PTH112, PTH115, PTH118
+# ruff: noqa: PTH101, PTH112, PTH115, PTH118, PTH123
 
 import contextlib
 import ctypes
@@ -9,9 +9,9 @@ import errno
 import os
 from collections.abc import Callable
 
-from .libc import X86, syscall, words
+from .libc import syscall, words
 from .seccomp import SIGNALS
-from .syscalls import NAMES
+from .syscalls import NAMES, X86
 
 _GET_REGISTERS, _SET_REGISTERS, _GET_SYSCALL = 0x4204, 0x4205, 0x420E
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -48,11 +48,8 @@ def answer(task: int, folder: str, may_signal: Callable[[int], bool]) -> None:
 def _redirect_shared_memory(task: int, address: int) -> None:
     """`multiprocessing` needs /dev/shm, which others share. Its files go to the working folder instead."""
     if _read(task, address, 9) == b"/dev/shm/":
-        memory = os.open(f"/proc/{task}/mem", os.O_WRONLY)
-        try:
-            os.pwrite(memory, b".dev.shm.", address)
-        finally:
-            os.close(memory)
+        with open(f"/proc/{task}/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), b".dev.shm.", address)
 
 
 def _change_metadata(task: int, folder: str, name: str, arguments: list[int]) -> None:
@@ -87,11 +84,8 @@ def _path(task: int, start: int, address: int) -> str:
 
 
 def _read(task: int, address: int, size: int) -> bytes:
-    memory = os.open(f"/proc/{task}/mem", os.O_RDONLY)
-    try:
-        return os.pread(memory, size, address)
-    finally:
-        os.close(memory)
+    with open(f"/proc/{task}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), size, address)
 
 
 def _skip(task: int, error: int) -> None:

@@ -7,8 +7,8 @@ import os
 import struct
 
 from . import landlock
-from .libc import X86, syscall, words
-from .syscalls import NUMBERS
+from .libc import syscall, words
+from .syscalls import NUMBERS, X86
 
 Code = list[bytes]
 

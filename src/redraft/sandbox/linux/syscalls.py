@@ -1,6 +1,9 @@
-"""The numbers of the system calls that the filter names: on x86_64, and on aarch64 where it has them."""
+"""The numbers of the system calls that we make or filter: on x86_64, and on aarch64 where it has them."""
 
-from .libc import X86
+import os
+
+MACHINE = os.uname().machine
+X86 = MACHINE == "x86_64"
 
 _TABLE = """
     open 2 -                 openat 257 56            truncate 76 45           ioctl 16 29
@@ -23,6 +26,8 @@ _TABLE = """
     request_key 249 218      keyctl 250 219           bpf 321 280              perf_event_open 298 241
     userfaultfd 323 282      syslog 103 116           seccomp 317 277
     close_range 436 436      faccessat2 439 439       epoll_pwait2 441 441
+    capset 126 91            prctl 157 167
+    landlock_create_ruleset 444 444   landlock_add_rule 445 445   landlock_restrict_self 446 446
 """.split()  # noqa: SIM905 - a table reads better
 
 NUMBERS = {

@@ -45,11 +45,9 @@ class Warden:
 
     def _watch(self, family: Family, output: int, changes: int) -> str | None:
         now = time.monotonic()
-        deadline, memory_due, disk_due = (
-            now + self.job["time"],
-            now + _MEMORY_POLL_SECONDS,
-            now + _DISK_POLL_SECONDS,
-        )
+        deadline = now + self.job["time"]
+        memory_due = now + _MEMORY_POLL_SECONDS
+        disk_due = now + _DISK_POLL_SECONDS
         while family.exit_code is None:
             wait = 0 if family.attend() else _MEMORY_POLL_SECONDS
             ready = select.select([self.caller, output, changes], [], [], wait)[0]
