@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,8 @@ from redraft.forms.python.form import PythonForm
 from redraft.forms.python.syntax import parse
 from redraft.projects.snapshot import Snapshot
 from redraft.sandbox.choice import Choice
+
+_NEEDS_PYTEST = ("pytest.main", "pytest.fixture", "pytest.mark.parametrize")
 
 
 @builtin
@@ -51,14 +52,15 @@ class Asserts(TestsCheck):
         super().__init__(timeout, sandbox, python)
         self.source = "\n".join([code, *missing_calls(_parsed_tests(code))])
         tree = _parsed_tests(self.source)
-        self.steps = steps(tree)
+        every_step = steps(tree)
+        self.planned = [step.test for step in every_step if step.test]
         classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
         has_methods = any(getattr(method, "name", "").startswith("test") for node in classes for method in node.body)
-        if not (self.planned() or has_methods or "doctest" in code):
+        if not (self.planned or has_methods or "doctest" in code):
             raise ValueError("The code given to asserts runs no test. Add one, such as `assert add(1, 2) == 3`.")
         self.job = {
             "source": self.source,
-            "steps": self.steps,
+            "steps": every_step,
             "has_methods": has_methods,
             "required_functions": required_functions(tree),
             "tested_builtins": sorted(tested_builtins(tree, "solution")),
@@ -72,9 +74,6 @@ class Asserts(TestsCheck):
 
     def identity(self) -> tuple[Any, ...]:
         return (self.source,)
-
-    def planned(self) -> list[str]:
-        return [step.test for step in self.steps if step.test]
 
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         write_source(folder / "solution.py", draft)
@@ -97,14 +96,9 @@ def _parsed_tests(code: str) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
             raise ValueError(f"The assert at line {node.lineno} tests a tuple, so it cannot fail. Remove its brackets.")
-        if isinstance(node, ast.Attribute) and re.fullmatch(
-            r"pytest\.(main|fixture|mark\.parametrize)", ast.unparse(node)
-        ):
-            raise ValueError(
-                f"asserts cannot run {ast.unparse(node)}. Put the tests in a file, and use the pytest check."
-            )
-    if bare := next(
-        (node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)), None
-    ):
-        raise ValueError(f"The comparison at line {bare.lineno} cannot fail. Put `assert` before it.")
+        if isinstance(node, ast.Attribute) and (name := ast.unparse(node)) in _NEEDS_PYTEST:
+            raise ValueError(f"asserts cannot run {name}. Put the tests in a file, and use the pytest check.")
+    for node in tree.body:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare):
+            raise ValueError(f"The comparison at line {node.lineno} cannot fail. Put `assert` before it.")
     return tree

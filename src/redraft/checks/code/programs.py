@@ -42,12 +42,12 @@ _SUFFIXES = {program: suffix for suffix, (programs, _) in _LANGUAGES.items() for
 
 def guess_suffix(words: Sequence[str]) -> str:
     """From the last known program before `{file}`, so that `sh -c "gcc {file}"` gives `.c`."""
-    before = " ".join(words).partition("{file}")[0].split()
-    names = [re.sub(r"-?[\d.]+$", "", Path(word).name.removesuffix(".exe")) for word in before]
-    names = [
-        Path(word).name if Path(word).name in _SUFFIXES else name for word, name in zip(before, names, strict=True)
-    ]
-    return next((_SUFFIXES[name] for name in reversed(names) if name in _SUFFIXES), ".txt")
+    for word in reversed(" ".join(words).partition("{file}")[0].split()):
+        name = Path(word).name
+        unversioned = re.sub(r"-?[\d.]+$", "", name.removesuffix(".exe"))
+        if suffix := _SUFFIXES.get(name) or _SUFFIXES.get(unversioned):
+            return suffix
+    return ".txt"
 
 
 def tags_for(suffix: str) -> list[str]:

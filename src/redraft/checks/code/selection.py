@@ -24,8 +24,8 @@ _USES_FILES = re.compile(r"\b(Path|open|os|glob|__file__|rootpath|rootdir|import
 
 @dataclass(frozen=True)
 class Mentions:
-    imports: frozenset[str] = frozenset()
-    strings: frozenset[str] = frozenset()
+    imports: frozenset[str]
+    strings: frozenset[str]
     """The parts of each string that could be a path, such as `data` and `cases.json`."""
 
 
@@ -95,7 +95,7 @@ class Selection:
         return [folder / name for name in self._listing(folder) if _may_copy(folder / name)]
 
     def _needed_by(self, source: Path) -> Iterator[Path]:
-        mentioned = mentions_in(source)
+        mentioned = mentions(source.read_bytes().decode("utf-8-sig", errors="replace"))
         # A dotted string is often a module, as in `mock.patch` and `pytest_plugins`.
         for name in mentioned.imports | {text.partition(".")[0] for text in mentioned.strings}:
             yield from self._modules(name, [source.parent, *self._import_folders])
@@ -127,6 +127,7 @@ def _may_copy(path: Path) -> bool:
     return not looks_secret(path.name) or os.path.isfile(path / "__init__.py")  # noqa: PTH113
 
 
+@functools.lru_cache(maxsize=4096)
 def mentions(source: str) -> Mentions:
     imports, strings, uses_files = set(), set(), _USES_FILES.search(source)
     for node in ast.walk(tree) if (tree := parsed(source)) else ():
@@ -139,15 +140,6 @@ def mentions(source: str) -> Mentions:
             may_be_path = _PATH_OR_MODULE.fullmatch(text) and (uses_files or not text.isidentifier())
             strings |= set(re.split(r"[/\\]", text) if may_be_path else ())
     return Mentions(frozenset(imports), frozenset(strings))
-
-
-def mentions_in(file: Path) -> Mentions:
-    return _mentions_of_bytes(file.read_bytes())
-
-
-@functools.lru_cache(maxsize=4096)
-def _mentions_of_bytes(source: bytes) -> Mentions:
-    return mentions(source.decode("utf-8-sig", errors="replace"))
 
 
 def digest(file: Path) -> str:

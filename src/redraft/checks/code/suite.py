@@ -86,19 +86,18 @@ class TestsCheck(CodeCheck):
     runner: str
     forks = True
     """Whether the runner may be forked from the sandbox's server, which is quicker than a new Python."""
+    planned: Sequence[str] = ()
+    """The tests that are known before the runner starts."""
 
     @abstractmethod
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         """Fill the folder. Returns the runner's job, and the paths outside that it must read."""
 
-    def planned(self) -> list[str]:
-        return []
-
     def examine(self, draft: str) -> Verdict:
         return self.findings(draft).verdict()
 
     def findings(self, draft: str) -> Findings:
-        findings = Findings(dict.fromkeys(self.planned()))
+        findings = Findings(dict.fromkeys(self.planned))
         for share in _TIME_SHARES:
             events, outcome = self.run_once(draft, list(findings.results), self.timeout * share)
             if not findings.take(events, outcome, self.timeout * share):

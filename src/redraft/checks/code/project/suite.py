@@ -74,14 +74,11 @@ class ProjectAsserts(ProjectTests):
 
     def __init__(self, check: TestsCheck, project: Snapshot, job: dict[str, Any]) -> None:
         super().__init__(check, project)
-        self.job, self._planned = job, check.planned()
+        self.job, self.planned = job, check.planned
         self.requirement = f"These tests must pass:\n{stated(job['source'])}"
 
     def identity(self) -> tuple[Any, ...]:
         return (self.job["source"],)
-
-    def planned(self) -> list[str]:
-        return self._planned
 
     def lay_out(self, draft: str, folder: Path) -> tuple[dict[str, Any], list[Path]]:
         write_source(folder / ".asserts.py", self.job["source"])
