@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,11 +18,8 @@ _WHAT_TO_RETURN = "Return a list of problems (empty to pass), a string, a bool o
 
 
 def required_arguments(function: Callable[..., Any]) -> int:
-    """How many positional arguments a function cannot do without. One, where it will not say."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return 1
+    """How many positional arguments a function cannot do without."""
+    parameters = _parameters(function)
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     if not positional:
         return int(any(p.kind is p.VAR_POSITIONAL for p in parameters))
@@ -29,12 +27,12 @@ def required_arguments(function: Callable[..., Any]) -> int:
     return 1 + len(wanted)
 
 
-def _required_keywords(function: Callable[..., Any]) -> set[str]:
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """One positional parameter, where the function will not say."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
-        return set()
-    return {p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty}
+        return [inspect.Parameter("draft", inspect.Parameter.POSITIONAL_ONLY)]
 
 
 class FunctionCheck(Check):
@@ -48,7 +46,7 @@ class FunctionCheck(Check):
         self._function = function
         self._arguments = required_arguments(function)
         self._identity = function_identity(function)
-        self._keywords = _required_keywords(function)
+        self._keywords = {p.name for p in _parameters(function) if p.kind is p.KEYWORD_ONLY and p.default is p.empty}
         if self._arguments not in (1, 2) or self._keywords - {"value", "row"}:
             raise ValueError(
                 f"The check {self.name} must take (draft) or (draft, task). After a * it may also take value and row."
@@ -149,7 +147,5 @@ def custom(function: Callable[..., Any], requirement: str | None = None, name: s
 
 
 def _failed_line(error: AssertionError) -> str:
-    import traceback
-
     line = traceback.extract_tb(error.__traceback__)[-1].line
     return f"This does not hold: {line}" if line else "An assertion failed."

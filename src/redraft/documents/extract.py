@@ -15,7 +15,7 @@ MAX_PAGES = 2_000
 MAX_EXPANDED_BYTES = 200 * 2**20
 MAX_MEMORY = 2**30
 
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NUMBER = re.compile(r"\s{0,3}(\d+(?:[,–-]\d+)*)")
 _LINE_END = re.compile(r"\S ?(?:\r\n|\x02)(?=\S)")
 
@@ -59,7 +59,7 @@ def _page_text(page: Any) -> str:
         for place in range(number.start(1), number.end()):
             if before >= 0 and _is_raised(*(page.get_charbox(each, loose=True) for each in (place, before))):
                 marked[before + 1 : number.end()] = [
-                    each.strip().translate(_RAISED) for each in text[before + 1 : number.end()]
+                    each.strip().translate(RAISED) for each in text[before + 1 : number.end()]
                 ]
                 break
             before = place

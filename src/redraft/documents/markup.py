@@ -2,7 +2,7 @@
 
 import re
 
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+from redraft.documents.extract import RAISED
 
 _UNSEEN = (
     "script, style, template, [hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']"
@@ -21,7 +21,7 @@ def html_text(html: str) -> str:
     for node in reversed(page.css(_UNSEEN)):
         node.decompose()
     for node in reversed(page.css("sup")):
-        node.replace_with(node.text().translate(_RAISED))
+        node.replace_with(node.text().translate(RAISED))
     for selector, mark in ((_PARAGRAPHS, _PARAGRAPH), (_LINES, _LINE), ("tr", _ROW), ("td, th", _CELL)):
         for node in page.css(selector):
             node.insert_before(mark)

@@ -125,14 +125,6 @@ def parse_json(text: str, parse_float: Callable[[str], Any] = _finite) -> Any:
     return value
 
 
-def read_json(path: str | os.PathLike[str], encoding: str | None = None) -> Any:
-    text = read_text(path, encoding)
-    try:
-        return parse_json(text)
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid JSON: {error}.") from None
-
-
 def check_nesting(value: Any) -> None:
     level = [value]
     for _ in range(MAX_NESTING + 1):

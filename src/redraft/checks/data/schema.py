@@ -14,7 +14,7 @@ from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
-from redraft.documents.text import check_nesting, parse_json, read_json
+from redraft.documents.text import check_nesting, parse_json, read_text
 from redraft.forms.json import JsonForm
 
 _WRAPPERS = ("schema", "json_schema", "response_format", "format", "function", "parameters", "input_schema")
@@ -97,14 +97,7 @@ class TypeSchema(JsonCheck):
         try:
             self.value(draft)
         except ValidationError as invalid:
-            return [
-                (
-                    error["loc"],
-                    error["msg"]
-                    + ("" if error["type"] == "missing" else f" (got {shorten(repr(error['input']), 200)})"),
-                )
-                for error in invalid.errors()
-            ]
+            return [(error["loc"], error["msg"] + _got(error)) for error in invalid.errors()]
         return []
 
     def value(self, draft: str) -> Any:
@@ -123,12 +116,9 @@ def schema(source: Any) -> Check:
         checks.schema({"type": "object", "required": ["town"]})
     """
     if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):  # noqa: PTH110
-        try:
-            source = parse_json(source)
-        except ValueError as error:
-            raise ValueError(f"The schema is neither a file nor valid JSON: {error}.") from None
+        source = _parsed(source, "The schema is neither a file nor valid JSON")
     elif isinstance(source, str | os.PathLike):
-        source = read_json(source)
+        source = _parsed(read_text(source), f"{source} is not valid JSON")
     if source is None or isinstance(source, str | list | tuple):
         raise ValueError(f"A schema is a JSON object, true, false, a path or a type, not {source!r:.80}.")
     if isinstance(source, Mapping | bool):
@@ -147,6 +137,13 @@ def validator_of(stated: str) -> Any:
     return jsonschema_rs.validator_for(rules, validate_formats=False, offline=True)
 
 
+def _parsed(text: str, complaint: str) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise ValueError(f"{complaint}: {error}.") from None
+
+
 def _unwrapped(given: Any) -> Any:
     """The schema itself. Validators ignore unknown keys, so a wrapper or a sample would let any JSON pass."""
     if not isinstance(given, dict):
@@ -158,6 +155,10 @@ def _unwrapped(given: Any) -> Any:
     if unknown := [key for key in given if not _NOTE.fullmatch(key)]:
         raise ValueError(f'it has no rule such as "type" or "properties", and "{unknown[0]}" is not a keyword')
     return given
+
+
+def _got(error: Mapping[str, Any]) -> str:
+    return "" if error["type"] == "missing" else f" (got {shorten(repr(error['input']), 200)})"
 
 
 def _explain(error: Any) -> str:
