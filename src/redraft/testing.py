@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from redraft.core.errors import ModelError
@@ -14,13 +14,7 @@ from redraft.core.steps.calls import Backend
 
 __all__ = ["ScriptedModel", "approve", "cut_off", "refusal", "reject", "tool_call"]
 
-
-@dataclass(frozen=True)
-class _Line:
-    reply: Reply
-
-
-_Scripted = str | _Line | Exception | Callable[[str], str]
+_Scripted = str | Reply | Exception | Callable[[str], str]
 
 
 class ScriptedModel(Backend):
@@ -69,8 +63,8 @@ class ScriptedModel(Backend):
             line = self._replies[len(self.prompts) - 1]
         if isinstance(line, Exception):
             raise ModelError(str(line)) from line
-        if isinstance(line, _Line):
-            return line.reply
+        if isinstance(line, Reply):
+            return line
         return Reply(line if isinstance(line, str) else line(prompt))
 
 
@@ -84,13 +78,13 @@ def reject(*problems: str, fix: str = "") -> str:
     return json.dumps({"problems": problems, "fix": fix, "pass": False})
 
 
-def cut_off(text: str) -> _Line:
-    return _Line(Reply(text, "cut_off"))
+def cut_off(text: str) -> Reply:
+    return Reply(text, "cut_off")
 
 
-def refusal(text: str = "") -> _Line:
-    return _Line(Reply(text, "refused"))
+def refusal(text: str = "") -> Reply:
+    return Reply(text, "refused")
 
 
-def tool_call(name: str, /, **arguments: Any) -> _Line:
-    return _Line(Reply("", tool_calls=[ToolCall(id="call", name=name, arguments=json.dumps(arguments))]))
+def tool_call(name: str, /, **arguments: Any) -> Reply:
+    return Reply("", tool_calls=[ToolCall(id="call", name=name, arguments=json.dumps(arguments))])
