@@ -1,3 +1,6 @@
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
 import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data import providers
@@ -31,7 +34,7 @@ def test_model_behind_another_host_costs_what_that_host_charges():
     there = Model("openai:gpt-oss-120b", base_url="https://api.cerebras.ai/v1")
     listed = listed_cost("cerebras", "gpt-oss-120b", input_tokens=1000, output_tokens=1000)
     assert prices.cost(there, 1000, 1000) == float(listed) > 2 * prices.cost(Model("openai:gpt-oss-120b"), 1000, 1000)
-    assert prices.assumption(there) is None
+    assert prices.price_at(there.base_url, there).warning is None
 
 
 def test_price_that_is_only_assumed_is_stated(server):
@@ -44,3 +47,29 @@ def test_price_that_is_only_assumed_is_stated(server):
 def test_service_tier_is_priced():
     plain, priority = (Model("openai:gpt-5.5", settings=each) for each in (None, {"service_tier": "priority"}))
     assert prices.cost(priority, 1000, 1000) > prices.cost(plain, 1000, 1000)
+
+
+def test_price_that_depends_on_the_time_of_day_follows_the_clock(monkeypatch):
+    costs = set()
+    for minute in range(0, 24 * 60, 30):
+        now = datetime(2025, 6, 1, tzinfo=UTC) + timedelta(minutes=minute, seconds=1)
+        monkeypatch.setattr(prices, "time", SimpleNamespace(time=now.timestamp))
+        used = Usage(input_tokens=1234, output_tokens=567)
+        listed = calc_price(used, "deepseek-chat", provider_id="deepseek", genai_request_timestamp=now).total_price
+        assert prices.cost(Model("deepseek:deepseek-chat"), 1234, 567) == float(listed)
+        costs.add(listed)
+    assert len(costs) == 2
+
+
+def test_each_side_of_every_tier_costs_what_the_table_says():
+    edges = [
+        (each.id, entry.id, tier.start + over)
+        for each in providers
+        for entry in each.models
+        for tier in getattr(entry.get_prices(datetime.now(UTC)).input_mtok, "tiers", ())
+        for over in (0, 1)
+    ]
+    priced = [(*edge, prices.cost(Model(f"{edge[0]}:{edge[1]}"), edge[2], 9)) for edge in edges]
+    assert sum(ours is not None for *_, ours in priced) > 20
+    for provider, model, read, ours in priced:
+        assert ours in (None, float(listed_cost(provider, model, input_tokens=read, output_tokens=9) or 0)), model

@@ -36,8 +36,9 @@ def arguments(model: Model, target: Target, request: Request, connection: Connec
 def ignored_settings(model: Model, target: Target, connection: Connection) -> Iterator[str]:
     """Warnings about what the user set, and the library would drop without a word."""
     given = {"seed": model.seed, "temperature": model.temperature, **(model.settings or {})}
-    ignored = [name for name, value in given.items() if value is not None and name in connection.unsupported]
-    yield from (f"{model.name} takes no {name}, so it was not sent." for name in ignored)
+    for name, value in given.items():
+        if value is not None and name in connection.unsupported:
+            yield f"{model.name} takes no {name}, so it was not sent."
     always = connection.profile.get("thinking_always_enabled")
     if model.thinking == "off" and always:
         yield f"{model.name} always reasons, so thinking cannot be turned off."

@@ -1,9 +1,10 @@
-"""Sends requests to a named model through `pydantic_ai.direct`, which is imported at the first call."""
+"""A named model as a backend. Pydantic AI is imported at the first call."""
 
 import functools
 import importlib
 from collections.abc import Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from redraft.core.records.attachment import Attachment
@@ -12,13 +13,10 @@ from redraft.core.steps.budget import Budget
 from redraft.core.steps.calls import Backend
 from redraft.core.threads import in_thread
 from redraft.models import local, prices
-from redraft.models.keys import safe_cause
 from redraft.models.model import Model, split_name
 from redraft.models.target import TIMEOUT, VARIABLES, Target, target_of
 
 if TYPE_CHECKING:
-    from pydantic_ai.messages import ModelResponse
-
     from redraft.models.clients import Connection
 
 # A CPU reads a long prompt for minutes before its first token, and requests queue behind each other.
@@ -29,6 +27,8 @@ _SHORTEST_THINKING_REPLY = 2048
 
 class ProviderBackend(Backend):
     takes_tools = True
+    _connection: "Connection | None" = None
+    """With none of its own, it uses the one that the event loop has for its target."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -75,24 +75,10 @@ class ProviderBackend(Backend):
 
     async def send(self, request: Request, on_text: OnText | None) -> Reply:
         target = await self._local(request) if self._provider == "local" else self._target()
-        if not _load_library.cache_info().currsize:
-            await in_thread(_load_library)  # It takes seconds, and a web server's other requests share this loop.
-        from redraft.models import adapter, concessions, failures, responses
-
-        connection = await self._connect(target)
-        arguments = adapter.arguments(self.model, target, request, connection)
-        giving_way = concessions.Concessions(connection, request, limit_is_ours=self.max_tokens is None)
-        while True:
-            try:
-                response = await _exchange(arguments, on_text)
-                break
-            except Exception as error:
-                if not giving_way.concede(error, arguments):
-                    failure = failures.explain(error, self.name, target, has_answered=connection.has_answered)
-                    raise failure from safe_cause(error, target.api_key)
-        giving_way.remember()
-        warnings = [*adapter.ignored_settings(self.model, target, connection), prices.assumption(self.model)]
-        return responses.reply_from(response, self.model, list(filter(None, warnings)))
+        if not _exchange_module.cache_info().currsize:
+            await in_thread(_exchange_module)  # It takes seconds, and a web server's other requests share this loop.
+        reply: Reply = await _exchange_module().send(self.model, target, self._connection, request, on_text)
+        return reply
 
     def _target(self) -> Target:
         return target_of(self.model)
@@ -101,11 +87,6 @@ class ProviderBackend(Backend):
         endpoint = await in_thread(local.serve, request.embedded if self.name == "local" else self.name)
         timeout = self.model.timeout or _LOCAL_TIMEOUT
         return Target("local", self.name, f"{endpoint.url}/v1", endpoint.api_key, timeout)
-
-    async def _connect(self, target: Target) -> "Connection":
-        from redraft.models.clients import connect
-
-        return await connect(target)
 
     def _profile(self) -> dict[str, Any]:
         if self._known_profile is None:
@@ -135,36 +116,10 @@ class ObjectBackend(ProviderBackend):
     def _target(self) -> Target:
         return self._where
 
-    async def _connect(self, target: Target) -> "Connection":
-        return self._connection
-
 
 @functools.cache
-def _load_library() -> None:
-    for module in ("pydantic_ai.direct", "redraft.models.concessions"):
-        importlib.import_module(module)
-
-
-async def _exchange(arguments: dict[str, Any], on_text: OnText | None) -> "ModelResponse":
-    from pydantic_ai import direct, exceptions
-
-    from redraft.models.responses import count_all_tokens, finish_of, text_in
-
-    if on_text is None:
-        return await direct.model_request(**arguments)
-    try:
-        async with direct.model_request_stream(**arguments) as stream:
-            count_all_tokens(stream)
-            async for event in stream:
-                if text := text_in(event):
-                    await on_text(text)
-            response = stream.get()
-    except exceptions.ModelEmptyResponseError as error:
-        error.in_stream = True
-        raise
-    if response.provider_url and not finish_of(response):
-        raise exceptions.ModelConnectionError(str(response.model_name), "it gave no finish reason", phase="read")
-    return response
+def _exchange_module() -> ModuleType:
+    return importlib.import_module("redraft.models.exchange")
 
 
 def _can_read(profile: dict[str, Any], media_type: str) -> bool:

@@ -10,21 +10,20 @@ from pydantic_ai.usage import RequestUsage
 
 from redraft.core.records.attempt import Finish
 from redraft.core.records.messages import Message, Reply, ToolCall
-from redraft.models import prices
 from redraft.models.finishes import finish_for
-from redraft.models.model import Model
+from redraft.models.prices import Price
 
 
-def reply_from(response: wire.ModelResponse, model: Model, warnings: Sequence[str]) -> Reply:
+def reply_from(response: wire.ModelResponse, price: Price | None, warnings: Sequence[str]) -> Reply:
     text = "".join(part.content for part in response.parts if _is_answer(part))
     calls, used = response.tool_calls, response.usage
     # A test model has no address, and gives no reason.
     finish = finish_of(response) or ("cut_off" if response.provider_url else "whole")
     wrote = bool(response.parts) or finish == "cut_off"
     undercounted = not used.input_tokens or (wrote and not used.output_tokens)
-    cost = prices.cost(model, used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
-    if undercounted and prices.cost(model, 1, 1) != 0:
-        cost = None  # A server that reports no usage has not made the call free.
+    cost = None
+    if price and not (undercounted and price.of(1, 1)):  # A server that reports no usage has not made the call free.
+        cost = price.of(used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
     return Reply(
         text or str((response.provider_details or {}).get("refusal") or ""),
         finish,
@@ -35,7 +34,7 @@ def reply_from(response: wire.ModelResponse, model: Model, warnings: Sequence[st
         cost,
         reasoning_tokens=used.output_reasoning_tokens or used.details.get("reasoning_tokens", 0),
         undercounted=undercounted,
-        warnings=warnings,
+        warnings=[*warnings, price.warning] if price and price.warning else warnings,
     )
 
 
