@@ -46,7 +46,7 @@ class SharedCalls:
                 sample = sum(note.value[0] == asked for note in notes)
                 run.record(Step(place + _NOTE, "request", backend.name, value=[asked, sample]))
                 if call := self._calls.get((asked, sample)):
-                    run.record(replace(call, key=place, role=role, charge=Spend()))
+                    run.record(call._replace(key=place, role=role, charge=Spend()))
             return await backend.respond(run, key, role, request, live=live)
 
         proxy = copy.copy(backend)

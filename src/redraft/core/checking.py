@@ -61,7 +61,7 @@ def _evidence(draft: str, checks: Sequence[Check]) -> tuple[str, ...]:
 
 
 def _key(run: Run, place: int, check: Check, draft: str) -> str:
-    if not run.id:  # Checks with no loop are never replayed, so the draft need not be hashed.
+    if not run.may_replay:  # So the draft need not be hashed.
         return run.first_key(f"check-{place}")
     stem = verdict_key(place, check, draft)
     if check.judged:  # Its verdict was paid for, and stands if another check has been added or removed since.

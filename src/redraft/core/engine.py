@@ -86,11 +86,7 @@ class Engine:
             if number <= len(self._kept) and (kept := self._kept[number - 1]).finish == "whole":
                 answer = Answer(kept.draft)
             await run.emit("draft", text=answer.text)
-            base = move.base.number if move.base else None
-            attempt = Attempt(
-                answer.text, number=number, base=base, finish=answer.finish, model=model, edits=move.edits
-            )
-            await self._check(run, attempt, answer)
+            await self._check(run, answer, move, model)
             if model and self._attempts[-1].passed and self._can_climb and self._job.confirm:
                 await self._confirm(run, self._job.confirm)
             finish(self._attempts[-1])
@@ -143,10 +139,11 @@ class Engine:
             await run.emit("text", text=answer.text)
         return answer
 
-    async def _check(self, run: Run, attempt: Attempt, answer: Answer) -> None:
+    async def _check(self, run: Run, answer: Answer, move: Move, model: str | None) -> None:
         """Adds the attempt to the run, even if the budget ends before its last verdict."""
-        job = self._job
-        twin = next((a for a in self._attempts if (a.draft, a.finish) == (attempt.draft, attempt.finish)), None)
+        job, draft = self._job, answer.text
+        twin = next((a for a in self._attempts if (a.draft, a.finish) == (draft, answer.finish)), None)
+        repeat = bool(twin) and not any(check.stateful for check in job.checks)
         verdicts: list[Verdict] = []
 
         async def add(verdict: Verdict) -> None:
@@ -154,21 +151,31 @@ class Engine:
             await run.emit("verdict", verdict=verdict)
 
         try:
-            if twin and not any(check.stateful for check in job.checks):
-                attempt = replace(attempt, repeat=True)
+            if twin and repeat:
                 verdicts += twin.verdicts
-            elif attempt.finish != "whole":
+            elif answer.finish != "whole":
                 await add(not_whole(answer))
             else:
-                async for verdict in verdicts_on(attempt.draft, job.checks, run, job.judge, self._brief, job.prompts):
+                async for verdict in verdicts_on(draft, job.checks, run, job.judge, self._brief, job.prompts):
                     await add(verdict)
-                if note := self._start.objections.get(attempt.draft):
+                if note := self._start.objections.get(draft):
                     await add(Verdict([note], check="reviewer", judged=True))
         except OverBudget:
             verdicts.append(Verdict(error="It ran out before this draft was fully checked.", check="budget"))
             raise
         finally:
-            self._attempts.append(replace(attempt, verdicts=tuple(verdicts), usage=run.usage()))
+            attempt = Attempt(
+                draft,
+                tuple(verdicts),
+                number=run.number,
+                base=move.base.number if move.base else None,
+                finish=answer.finish,
+                repeat=repeat,
+                usage=run.usage(),
+                model=model,
+                edits=move.edits,
+            )
+            self._attempts.append(attempt)
 
     async def _confirm(self, run: Run, model: Responder) -> None:
         """The pass stays unconfirmed if the budget ends first."""

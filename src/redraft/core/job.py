@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from redraft.core.check import Check
@@ -37,7 +38,7 @@ class Job:
     """Our own tools, offered besides the user's to a writer that can make use of them."""
     warnings: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def ladder(self) -> dict[str, Responder]:
         """The models from the cheapest up, by the names that moves give them."""
         return {"worker": self.worker} | {f"escalate-{rung}": model for rung, model in enumerate(self.escalate, 1)}
@@ -59,8 +60,9 @@ class Job:
 
     def for_input(self, given: RunInput) -> "Job":
         checks = tuple(check.for_input(given) for check in self.checks)
-        return replace(
-            self, checks=checks, warnings=(*self.warnings, *(note for check in checks for note in check.notes))
+        notes = [note for check in checks for note in check.notes]
+        return (
+            replace(self, checks=checks, warnings=(*self.warnings, *notes)) if notes or checks != self.checks else self
         )
 
     def prepare(self, budget: Budget, attachments: Sequence[Attachment] = ()) -> None:

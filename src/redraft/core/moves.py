@@ -1,7 +1,6 @@
 """Settles each move, and journals it, so that a strategy can change between releases and a stored run cannot."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from redraft.core.job import Job
 from redraft.core.records.attempt import Attempt
@@ -25,12 +24,12 @@ def next_move(job: Job, attempts: Sequence[Attempt], rung: int, first_format: bo
     # A function of (draft, problems) needs a draft, while a model can start afresh from the problems.
     revises = job.reviser and (move.base or (move.problems and not callable(job.reviser)))
     climbing = job.escalate and rung < len(ladder)
-    move = replace(move, writer="reviser" if revises and not climbing else ladder[min(rung, len(ladder) - 1)])
+    move = move._replace(writer="reviser" if revises and not climbing else ladder[min(rung, len(ladder) - 1)])
     if first_format:
         return move
     if not move.base and attempts and (own := attempts[0]).model is None and own.finish == "whole":
-        move = replace(move, base=own, problems=tuple(dict.fromkeys([*feedback(own), *move.problems])))
-    return replace(move, edits=_by_edits(job, move, attempts), after_edits=any(attempt.edits for attempt in attempts))
+        move = move._replace(base=own, problems=tuple(dict.fromkeys([*feedback(own), *move.problems])))
+    return move._replace(edits=_by_edits(job, move, attempts), after_edits=any(attempt.edits for attempt in attempts))
 
 
 def _by_edits(job: Job, move: Move, attempts: Sequence[Attempt]) -> bool:
@@ -51,4 +50,4 @@ def journaled(move: Move, run: Run, attempts: Sequence[Attempt]) -> Move:
         return move
     base = attempts[step.value["base"] - 1] if step.value["base"] else None
     problems = feedback(base) if base and base is not move.base else move.problems
-    return replace(move, **step.value | {"base": base, "problems": problems})
+    return move._replace(**step.value | {"base": base, "problems": problems})

@@ -16,9 +16,12 @@ _THOUGHT_MARKS = {
     r"(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|(?=final))": r"(?:<\|channel\|>)?final<\|message\|>",
     r"<\|(?:start_thinking|begin_of_thought|inner_prefix)\|>": r"<\|(?:end_thinking|end_of_thought|inner_suffix)\|>",
 }
+MARK_OPENERS = "<[◁"
+"""Each of those marks starts with one of these."""
 _THOUGHTS = [
     (re.compile(start, re.IGNORECASE), re.compile(end, re.IGNORECASE)) for start, end in _THOUGHT_MARKS.items()
 ]
+_ANY_MARK = re.compile("|".join([*_THOUGHT_MARKS, *_THOUGHT_MARKS.values()]), re.IGNORECASE)
 _XML = re.compile("</(?:thought|reasoning)>", re.IGNORECASE)
 _ANSWER_MARK = re.compile(
     r"\A<\|(?:start_response|begin_of_solution)\|>\s*|<\|(?:end_response|end_of_solution|return|end)\|>\s*\Z",
@@ -64,8 +67,8 @@ def without_thought(reply: str, draft: str = "") -> str:
     Some chat templates write the opening mark in the prompt, so a closing mark alone ends reasoning too,
     unless it is quoted, stands in mid-sentence, or is held by the `draft` that the reply is about.
     """
-    if not any(start in reply for start in "<[◁"):  # Most replies, which are spared a search for each mark.
-        return reply
+    if not (any(each in reply for each in MARK_OPENERS) and _ANY_MARK.search(reply)):
+        return reply  # Most replies, which are spared a search for each mark.
     position = _after_opened_thoughts(reply)
     if not position:
         for start, end in _THOUGHTS:

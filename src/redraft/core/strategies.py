@@ -1,13 +1,12 @@
 """A strategy is a pure function from the attempts so far to the next move. Stopping is not its job."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from redraft.core.records.attempt import Attempt, best
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     base: Attempt | None = None
     """The attempt to revise. With none, the worker starts afresh."""
     problems: tuple[str, ...] = ()

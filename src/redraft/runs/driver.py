@@ -157,7 +157,7 @@ def open_run(
             held = claim(setup.journal, run_id, start.task, model, identity, setup.origin)
             entry = stack.enter_context(held)
             model = _FIRST_EMBEDDED if entry.model == "local" else entry.model
-        steps = entry.steps if entry else []
+        steps, may_replay = entry.steps if entry else [], bool(entry or shared)
         shared = shared or BatchResources(_ledger_after(setup.job, steps), RateLimiter())
         first_format = bool(entry and entry.format == 1)
         run = Run(
@@ -171,6 +171,7 @@ def open_run(
             tracer=current_tracer(),
             embedded=model if setup.job.worker.name == "local" else _FIRST_EMBEDDED if first_format else "local",
             first_format=first_format,
+            may_replay=may_replay,
         )
         yield OpenRun(setup, run, entry)
 

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from redraft.compat.azcore.evaluation import Evaluation, parameters_of
@@ -128,7 +127,7 @@ def _as_function(tool: Any) -> Any:
 
 def _reflect_and_revise(attempts: Sequence[Attempt]) -> Move:
     # A reflection asks what went wrong, so an attempt that reached the target gets none.
-    return replace(revise_latest(attempts), reflect=not attempts[-1].passed)
+    return revise_latest(attempts)._replace(reflect=not attempts[-1].passed)
 
 
 def _limit(max_iterations: int | None, max_loops: int | None) -> int:

@@ -1,8 +1,8 @@
 """Asks a judge about one draft."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from redraft.core.judging.reading import read_verdict
 from redraft.core.prompts.brief import Brief, Messages, Prompts
@@ -21,8 +21,7 @@ _SCORES = '"scores": [a number from 0 to 1 for each criterion], '
 _ASK_AGAIN = "Your last reply could not be read. Reply briefly, and only in the form asked for."
 
 
-@dataclass(frozen=True)
-class Judging:
+class Judging(NamedTuple):
     run: Run
     judge: Responder | None
     brief: Brief
@@ -34,6 +33,8 @@ class Judging:
         about = "each criterion, naming every problem" if len(criteria) > 1 else "the rubric"
         messages = self.prompts.judge(self.brief, draft, rubric, _FORMAT % (about, _SCORES if scored else ""))
         verdict = await self.ask(messages, lambda reply: read_verdict(reply, draft, rubric), _schema(scored))
+        if not verdict.scores:
+            return verdict
         by_number = {str(number): criterion for number, criterion in enumerate(criteria, 1)}
         return replace(verdict, scores={by_number.get(key, key): score for key, score in verdict.scores.items()})
 
@@ -46,12 +47,11 @@ class Judging:
         """A reply that `read` cannot use gets one re-ask, and then is a check error."""
         if self.judge is None:
             raise ValueError("There is no judge to ask.")
-        *earlier, last = messages
-        again = (*earlier, replace(last, content=f"{last.content}\n\n{_ASK_AGAIN}"))
-        for sample, (key, asking) in enumerate({"ask": messages, "re-ask": again}.items()):
-            reply = await self.judge.respond(self.run, key, "judge", Request(asking, schema, sample=sample))
+        for sample, key in enumerate(("ask", "re-ask")):
+            reply = await self.judge.respond(self.run, key, "judge", Request(messages, schema, sample=sample))
             if reply.finish == "whole" and (verdict := read(reply.text)):
                 return verdict
+            messages = (*messages[:-1], replace(messages[-1], content=f"{messages[-1].content}\n\n{_ASK_AGAIN}"))
         how = {
             "cut_off": "was cut off; raise its max_tokens",
             "refused": "was a refusal",

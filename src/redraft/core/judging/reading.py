@@ -1,5 +1,6 @@
 """Reads a judge's JSON verdict. A failure is read wherever it stands, and a pass only if nothing speaks against it."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -31,13 +32,13 @@ _TAKES_BACK = re.compile(
 def read_verdict(reply: str, draft: str, rubric: str) -> Verdict | None:
     """`None` where the reply is in doubt, so that the judge is asked again."""
     answer = without_thought(reply, draft).strip()
-    quotable, whole = _squeezed(draft), answer.removeprefix("```json").strip("`").strip()
+    whole = answer.removeprefix("```json").strip("`").strip()
     try:
         found = [
             (start, end, fields)
-            for start, end, fields in _objects(answer, quotable)
+            for start, end, fields in _objects(answer, draft)
             # A verdict that the draft holds is the judge quoting it, unless it is all that the judge said.
-            if "pass" in fields and (answer[start:end] == whole or _squeezed(answer[start:end]) not in quotable)
+            if "pass" in fields and (answer[start:end] == whole or not _quotes(answer[start:end], draft))
         ]
         verdicts = [_verdict(fields, rubric, reply) for _, _, fields in found]
     except (ValueError, RecursionError):
@@ -54,7 +55,7 @@ def _in_doubt(before: str, after: str) -> bool:
     return bool(_REJECTS.search(f"{before} {after}") or _SUPPOSES.search(lead_in) or _TAKES_BACK.search(after))
 
 
-def _objects(text: str, quotable: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+def _objects(text: str, draft: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Each JSON object, with its start and end. Raises `ValueError` at a broken one that may be a verdict."""
     decoder = json.JSONDecoder(object_pairs_hook=_one_verdict_only, strict=False)
     position = skipped = 0
@@ -66,7 +67,7 @@ def _objects(text: str, quotable: str) -> Iterator[tuple[int, int, dict[str, Any
             broken = text[opening.start() : end or max(error.pos, opening.end())]
             # Prose may sketch or quote JSON. But a verdict in a broken object is only part of what was meant.
             sketch = end is not None and '"pass"' not in broken
-            if (skipped := skipped + 1) > _MOST_BROKEN_OBJECTS or not (sketch or _squeezed(broken) in quotable):
+            if (skipped := skipped + 1) > _MOST_BROKEN_OBJECTS or not (sketch or _quotes(broken, draft)):
                 raise
             position = opening.start() + len(broken)
         else:
@@ -134,5 +135,10 @@ def _scores(given: Any) -> dict[str, float]:
     return {name: score / scale for name, score in given.items()}
 
 
+def _quotes(text: str, draft: str) -> bool:
+    return "".join(text.split()) in _squeezed(draft)
+
+
+@functools.lru_cache(maxsize=1)  # A reply can hold many objects.
 def _squeezed(text: str) -> str:
     return "".join(text.split())

@@ -35,6 +35,8 @@ class Brief:
         return tuple(each for each in self.attachments if each.text is None)
 
     def with_tool_results(self, results: Sequence[str]) -> "Brief":
+        if not results:
+            return self
         kept = list(dict.fromkeys([*self.tool_results, *results]))
         while sum(map(len, kept)) > _LONGEST_TOOL_RESULTS:
             del kept[0]

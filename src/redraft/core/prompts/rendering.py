@@ -14,6 +14,7 @@ REFLECTION_STYLES = ("self-critique", "error-focused", "comparative", "increment
 _MOST_ITEMS = 20
 _LONGEST_ITEM = 3000
 LONGEST_LIST = 12000
+_CLOSING_TAG = re.compile(r"<\s*/\s*([\w-]+)")
 
 
 @functools.cache
@@ -53,9 +54,11 @@ def _introduced(paragraph: str) -> str:
 
 def block(tag: str, text: str) -> str:
     """The text, unchanged, between delimiters that it does not hold and so cannot close."""
-    held = {name.lower() for name in re.findall(r"<\s*/\s*([\w-]+)", text)}
-    names = itertools.chain([tag], (f"{tag}-{number}" for number in itertools.count(2)))
-    name = next(name for name in names if name.lower() not in held)
+    held = {name.lower() for name in _CLOSING_TAG.findall(text)}
+    name, number = tag, 1
+    while name.lower() in held:
+        number += 1
+        name = f"{tag}-{number}"
     return f"<{name}>\n{text}\n</{name}>"
 
 

@@ -106,7 +106,7 @@ def best(attempts: Sequence[Attempt]) -> Attempt:
         # A later draft has taken in one more critique, which only a judge's verdict can fail to show.
         wins_tie = _reached_judges(attempt) and not attempt.repeat
         replaces = attempt.passed and leader.confirmed is False
-        if replaces or rank(attempt) > rank(leader) or (wins_tie and rank(attempt) == rank(leader)):
+        if replaces or (rank(attempt), wins_tie) > (rank(leader), False):
             leader = attempt
     return leader
 

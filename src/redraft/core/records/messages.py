@@ -22,7 +22,7 @@ class ToolCall(TypedDict):
     """JSON, as the model wrote it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reply:
     text: str
     finish: Finish = "whole"

@@ -1,7 +1,7 @@
 """What calls used and cost."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -29,22 +29,22 @@ def usage_from(stored: Mapping[str, Any]) -> Usage:
 
 def total(parts: Iterable[tuple[str, Usage]]) -> Usage:
     """Adds up `(role, usage)` pairs."""
-    everything = Usage()
-    by_role: dict[str, Usage] = {}
-    for role, used in parts:
-        everything = _add(everything, used)
-        by_role[role] = _add(by_role.get(role, Usage()), used)
-    return replace(everything, by_role=by_role)
+    listed = list(parts)
+    roles = dict.fromkeys(role for role, _ in listed)
+    by_role = {role: _sum([used for its_role, used in listed if its_role == role], {}) for role in roles}
+    return _sum([used for _, used in listed], by_role)
 
 
-def _add(one: Usage, other: Usage) -> Usage:
-    return Usage(
-        one.calls + other.calls,
-        one.input_tokens + other.input_tokens,
-        one.output_tokens + other.output_tokens,
-        None if one.cost is None or other.cost is None else one.cost + other.cost,
-        reasoning_tokens=one.reasoning_tokens + other.reasoning_tokens,
-    )
+def _sum(parts: list[Usage], by_role: Mapping[str, Usage]) -> Usage:
+    calls = read = written = reasoning = 0
+    cost: float | None = 0.0
+    for used in parts:
+        calls += used.calls
+        read += used.input_tokens
+        written += used.output_tokens
+        reasoning += used.reasoning_tokens
+        cost = None if cost is None or used.cost is None else cost + used.cost
+    return Usage(calls, read, written, cost, by_role, reasoning_tokens=reasoning)
 
 
 def _amounts(used: Usage) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import operator
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -114,7 +115,7 @@ class Ledger:
 
     def settle(self, hold: Spend, charge: Spend, reply_tokens: int = 0) -> None:
         self._held.remove(hold)
-        self.spent = add([self.spent, charge])
+        self.spent = Spend(*map(operator.add, self.spent, charge))
         self._longest_seen = max(self._longest_seen, reply_tokens)
         self._settled.set()
 

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from redraft.core.errors import CallFailed, ModelError
 from redraft.core.records.attachment import Attachment
 from redraft.core.records.messages import OnText, Reply, Request
 from redraft.core.records.usage import Usage
-from redraft.core.replies import without_thought
+from redraft.core.replies import MARK_OPENERS, without_thought
 from redraft.core.steps.budget import LONGEST_REPLY, Budget, Spend, is_metered
 from redraft.core.steps.run import Run, Step, StepResult
 
@@ -21,7 +21,7 @@ _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
 _MISCOUNT = 16
 """Servers that keep to `max_tokens` can still report a few tokens more or fewer."""
-_THOUGHT_OPENERS, _LONGEST_OPENING_MARK = "<[◁", 40
+_LONGEST_OPENING_MARK = 40
 
 
 class Responder(ABC):
@@ -84,8 +84,8 @@ class Backend(Responder):
         return Spend(self.most_cost(input_tokens, output_tokens) or 0.0, input_tokens + output_tokens, 1)
 
     async def respond(self, run: Run, key: str, role: str, request: Request, *, live: bool = False) -> Reply:
-        async def work() -> StepResult:
-            return await self._retry(run, key, request, shortest, live and run.streaming)
+        def work() -> Awaitable[StepResult]:
+            return self._retry(run, key, request, shortest, live and run.streaming)
 
         if self.name == "local":
             request = replace(request, embedded=run.embedded)
@@ -183,7 +183,7 @@ async def _send_live(backend: Backend, request: Request, run: Run) -> Reply:
         nonlocal held, look_at
         if held is not None:
             text = held = held + text
-            if held.lstrip()[:1] in _THOUGHT_OPENERS:
+            if held.lstrip()[:1] in MARK_OPENERS:
                 if len(held) < look_at:
                     return
                 look_at = len(held) * 11 // 10  # Not at every piece, which would take quadratic time.

@@ -23,6 +23,8 @@ class RateLimiter:
         return next((error for name, error in self.failed.items() if name not in self._dispensable), None)
 
     async def turn(self, model: str) -> None:
+        if not (self._gap or self._not_before or self.failed):  # Nothing has ever made a request wait.
+            return
         async with self._queue:
             # The time is read again after each sleep, since a back-off may have moved it.
             while model not in self.failed and (wait := self._not_before - time.monotonic()) > 0:

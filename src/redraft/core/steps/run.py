@@ -5,10 +5,9 @@ the top: each step that the journal holds returns its value at once, and the fir
 """
 
 import asyncio
-import itertools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from redraft.core.errors import describe
@@ -30,15 +29,14 @@ class StepResult(NamedTuple):
     """The key of the reservation that this step's charge replaces."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     key: str
     kind: str
     name: str
     role: str = ""
     value: Any = None
     usage: Usage | None = None
-    charge: Spend = field(default_factory=Spend)
+    charge: Spend = Spend()
     seconds: float = 0.0
     clock: float = 0.0
     """The ledger's time when the step ended, from which a resumed run counts on."""
@@ -49,7 +47,7 @@ class Step:
         return self.kind not in ("hold", "move", "request")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     id: str
     ledger: Ledger
@@ -65,12 +63,15 @@ class Run:
     """The size that the model name `local` stands for in this run, once that is settled."""
     first_format: bool = False
     """Whether the first release began it, and so its moves follow that release's rules."""
+    may_replay: bool = False
+    """Whether its steps may be met again, by a resume or by another loop of a comparison."""
     prefix: str = ""
     number: int = 0
 
     def under(self, part: str, **changes: Any) -> "Run":
         """The same run, with keys that start with `part`."""
-        return replace(self, prefix=f"{self.prefix}{part}/", **changes)
+        changes["prefix"] = f"{self.prefix}{part}/"
+        return Run(**vars(self) | changes)
 
     async def step(
         self,
@@ -85,16 +86,15 @@ class Run:
         key = self.prefix + key
         if key not in self.steps:
             with self.tracer.span(kind, name, about) as finish:
-                began = time.monotonic()
-                done = await self._in_time(work)
-                seconds = time.monotonic() - began
-                step = Step(key, kind, name, role, done.value, done.usage, done.charge, seconds)
+                began, left = time.monotonic(), self.ledger.seconds_left()
+                done = await (work() if left is None else self._in_time(work, left))
+                step = Step(key, kind, name, role, done.value, done.usage, done.charge, time.monotonic() - began)
                 self.record(step, done.releases)
                 finish(step)
         return self.steps[key].value
 
     def record(self, step: Step, releases: str | None = None) -> None:
-        step = replace(step, clock=self.ledger.elapsed())
+        step = step._replace(clock=self.ledger.elapsed())
         if self.write:
             self.write(step, releases)
         self.steps.pop(releases or "", None)
@@ -103,12 +103,15 @@ class Run:
     def retire(self, key: str) -> None:
         """Frees a step's key, so that its work is done again. What it cost still counts."""
         free = self.first_key(f"{key.removeprefix(self.prefix)}~retired")
-        self.record(replace(self.steps[key], key=self.prefix + free), releases=key)
+        self.record(self.steps[key]._replace(key=self.prefix + free), releases=key)
 
     def first_key(self, stem: str, usable: Callable[[Step], bool] = lambda step: False) -> str:
         """`stem`, or `stem~2` and so on where the steps so far must not be replayed."""
-        keys = (stem if count == 1 else f"{stem}~{count}" for count in itertools.count(1))
-        return next(key for key in keys if not (step := self.steps.get(self.prefix + key)) or usable(step))
+        key, count = stem, 1
+        while (step := self.steps.get(self.prefix + key)) and not usable(step):
+            count += 1
+            key = f"{stem}~{count}"
+        return key
 
     def usage(self) -> Usage:
         """Of every call under this prefix, those before a resume included."""
@@ -126,9 +129,7 @@ class Run:
         if warning not in self.warnings and (warning := masked(warning)) not in self.warnings:
             self.warnings.append(warning)
 
-    async def _in_time(self, work: Callable[[], Awaitable[StepResult]]) -> StepResult:
-        if (left := self.ledger.seconds_left()) is None:
-            return await work()
+    async def _in_time(self, work: Callable[[], Awaitable[StepResult]], left: float) -> StepResult:
         if left <= 0:
             raise self.ledger.out_of_time()
         try:
