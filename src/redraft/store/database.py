@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.core.errors import JournalError
 from redraft.store.locks import RunLocks
@@ -30,7 +30,8 @@ class Database:
         self.lock = threading.RLock()
         self.inherited = False
         self._connection: sqlite3.Connection | None = None
-        with self._explaining():
+        self._explaining = _Explaining(path)
+        with self._explaining:
             _create_private(path)
             try:
                 self._set_up()
@@ -39,13 +40,13 @@ class Database:
                 raise
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self.lock, self._explaining():
-            return self._connected().execute(statement, [_storable(value) for value in values]).fetchall()
+        with self.lock, self._explaining:
+            return self._connected().execute(statement, [*map(_storable, values)]).fetchall()
 
     def change(self, statement: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
         """For `rowcount` and `lastrowid`, since SQLite has RETURNING only from 3.35."""
-        with self.lock, self._explaining():
-            return self._connected().execute(statement, [_storable(value) for value in values])
+        with self.lock, self._explaining:
+            return self._connected().execute(statement, [*map(_storable, values)])
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
@@ -121,11 +122,17 @@ class Database:
                     raise
                 time.sleep(0.01)
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
+
+class _Explaining(NamedTuple):
+    """A class, since a generator's set-up would cost as much as a statement."""
+
+    path: Path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, sqlite3.Error | OSError):
             raise JournalError(_explain(self.path, error)) from error
 
 

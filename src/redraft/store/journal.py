@@ -59,10 +59,8 @@ class Entry:
 
     def write(self, step: Step, releases: str | None) -> None:
         self._unwritten.append(step)
-        if step.kind in (
-            "move",
-            "request",
-        ):  # It matters only once something was done on it, and so shares that commit.
+        # A decision matters only once something was done on it, and so shares that commit.
+        if step.kind in ("move", "request"):
             return
         steps, self._unwritten = self._unwritten, []
         with self.database.transaction() if releases or len(steps) > 1 else nullcontext():
@@ -117,18 +115,8 @@ def claim(
                 database.execute(update, [json.dumps(identity), command, entry.number])
         else:
             insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL, ?)"
-            values = [
-                run_id,
-                time.time(),
-                task,
-                model,
-                json.dumps(identity),
-                command,
-                origin.batch,
-                origin.position,
-                len(migrations()),
-            ]
-            database.execute(insert, values)
+            described = [run_id, time.time(), task, model, json.dumps(identity)]
+            database.execute(insert, [*described, command, origin.batch, origin.position, len(migrations())])
             entry = get(database, run_id)
         try:
             yield entry
