@@ -13,8 +13,8 @@ from .environments import variables
 from .job import DRAFT, IN_FLIGHT, LATENCY
 from .server import Server
 
-CPU_ROUNDS, CPU_TASKS = 11, 12
-FLIGHT_ROUNDS, FLIGHT_TASKS = 3, 3 * IN_FLIGHT
+CPU_ROUNDS, CPU_TASKS = 41, 8
+FLIGHT_ROUNDS, FLIGHT_TASKS = 11, 3 * IN_FLIGHT
 START_ROUNDS = 3
 
 

@@ -18,7 +18,7 @@ _PACKAGES = {
     "pydantic_ai": "`pydantic_ai.direct`",
     "redraft": "redraft's own code",
 }
-_AT_THE_DOOR = {"Database.__init__", "Database.close"}
+_AT_THE_DOOR = {"Database.__init__", "Database.disconnect"}
 
 
 def part_at(innermost) -> str:
