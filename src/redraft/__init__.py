@@ -3,35 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = [
-    "Action",
-    "Attempt",
-    "Budget",
-    "Comparison",
-    "Event",
-    "JournalError",
-    "Lesson",
-    "Lessons",
-    "Loop",
-    "Model",
-    "ModelError",
-    "Outcome",
-    "Pending",
-    "Pipeline",
-    "Project",
-    "Result",
-    "Usage",
-    "Verdict",
-    "acompare",
-    "aevaluate",
-    "arun_batch",
-    "audit",
-    "checks",
-    "compare",
-    "evaluate",
-    "run_batch",
-]
-
 # Each name is imported at its first use, so that nobody waits for the parts that they leave alone.
 _HOMES = {
     "auditing": ["audit"],
@@ -54,25 +25,34 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from redraft import checks
-    from redraft.auditing import audit
-    from redraft.batch.run import arun_batch, run_batch
-    from redraft.comparison.comparison import Comparison
-    from redraft.comparison.run import acompare, compare
-    from redraft.core.errors import JournalError, ModelError
-    from redraft.core.records.attempt import Attempt
-    from redraft.core.records.events import Event
-    from redraft.core.records.result import Result
-    from redraft.core.records.usage import Usage
-    from redraft.core.records.verdict import Verdict
-    from redraft.core.steps.budget import Budget
-    from redraft.evaluation import aevaluate, evaluate
-    from redraft.loop import Loop
-    from redraft.models.model import Model
-    from redraft.pipeline import Action, Outcome, Pending, Pipeline
-    from redraft.projects.project import Project
-    from redraft.store.lessons.scope import Lesson, Lessons
+    from redraft import checks as checks
+    from redraft.auditing import audit as audit
+    from redraft.batch.run import arun_batch as arun_batch
+    from redraft.batch.run import run_batch as run_batch
+    from redraft.comparison.comparison import Comparison as Comparison
+    from redraft.comparison.run import acompare as acompare
+    from redraft.comparison.run import compare as compare
+    from redraft.core.errors import JournalError as JournalError
+    from redraft.core.errors import ModelError as ModelError
+    from redraft.core.records.attempt import Attempt as Attempt
+    from redraft.core.records.events import Event as Event
+    from redraft.core.records.result import Result as Result
+    from redraft.core.records.usage import Usage as Usage
+    from redraft.core.records.verdict import Verdict as Verdict
+    from redraft.core.steps.budget import Budget as Budget
+    from redraft.evaluation import aevaluate as aevaluate
+    from redraft.evaluation import evaluate as evaluate
+    from redraft.loop import Loop as Loop
+    from redraft.models.model import Model as Model
+    from redraft.pipeline import Action as Action
+    from redraft.pipeline import Outcome as Outcome
+    from redraft.pipeline import Pending as Pending
+    from redraft.pipeline import Pipeline as Pipeline
+    from redraft.projects.project import Project as Project
+    from redraft.store.lessons.scope import Lesson as Lesson
+    from redraft.store.lessons.scope import Lessons as Lessons
 else:  # Hidden from type checkers, which would then accept a misspelt name.
+    __all__ = sorted(["checks", *(name for names in _HOMES.values() for name in names)])
 
     def __getattr__(name: str) -> object:
         if name == "checks":
