@@ -201,11 +201,7 @@ class Loop:
         encoding: str | None = None,
     ) -> Iterator[Event]:
         """Events as they happen; the last holds the result. Closing the stream stops the run."""
-        return blocking_stream(
-            self.astream(
-                task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
-            )
-        )
+        return blocking_stream(type(self).astream(**locals()))
 
     def astream(
         self,
@@ -234,11 +230,7 @@ class Loop:
         encoding: str | None = None,
     ) -> Iterator[str]:
         """The final output alone, in chunks. None comes before the run ends, since any draft may yet lose."""
-        yield from chunks_of(
-            self.run(
-                task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
-            ).output
-        )
+        yield from chunks_of(type(self).run(**locals()).output)
 
     async def astream_output(
         self,
@@ -252,13 +244,8 @@ class Loop:
         encoding: str | None = None,
     ) -> AsyncIterator[str]:
         """`stream_output`, for async code."""
-        for chunk in chunks_of(
-            (
-                await self.arun(
-                    task, history=history, draft=draft, run_id=run_id, attach=attach, project=project, encoding=encoding
-                )
-            ).output
-        ):
+        result = await type(self).arun(**locals())
+        for chunk in chunks_of(result.output):
             yield chunk
 
     def __setattr__(self, name: str, value: object) -> NoReturn:

@@ -56,18 +56,7 @@ class Pipeline:
         encoding: str | None = None,
     ) -> Outcome:
         """Goes as far as it can. `arguments` go to each action that takes them. The same id goes on with a run."""
-        return run_blocking(
-            self.arun(
-                task,
-                arguments=arguments,
-                history=history,
-                draft=draft,
-                run_id=run_id,
-                attach=attach,
-                project=project,
-                encoding=encoding,
-            )
-        )
+        return run_blocking(type(self).arun(**locals()))
 
     async def arun(
         self,
