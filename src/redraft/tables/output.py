@@ -38,19 +38,39 @@ def check_output(path: str | os.PathLike[str], input_path: str | os.PathLike[str
     """Raises `ValueError` now for an output that could not be written after the work is paid for."""
     if Path(path).suffix.lower() not in (*_JSON_LINES, *_SEPARATORS, ".xlsx"):
         raise ValueError(f"Cannot write results to {path}. End its name in .jsonl, .csv, .tsv or .xlsx.")
-    target = Path(os.path.realpath(path))
     try:
-        if not target.parent.is_dir():
-            raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
-        if target.exists():
-            if not target.is_file():
-                raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
+        if (target := writable_place(path)).exists():
             if input_path is not None and Path(input_path).exists() and target.samefile(input_path):
                 raise ValueError(f"{path} is the input file. Choose another name for the output.")
             target.open("r+b").close()  # Fails if it is read-only, or open in Excel on Windows.
-        tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror}. Close it, or choose another path.") from None
+
+
+def writable_place(path: str | os.PathLike[str]) -> Path:
+    """The real path. Raises `ValueError` or `OSError` if no file can be put there."""
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
+    tempfile.TemporaryFile(dir=target.parent).close()
+    return target
+
+
+@contextmanager
+def staging(partial: Path, target: Path) -> Iterator[BinaryIO]:
+    """A new file with the mode of the one that it is to replace. After the block it is whole on the disk, or gone."""
+    try:
+        with partial.open("xb") as file:
+            with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
 
 
 @contextmanager
@@ -62,16 +82,8 @@ def output(path: str | os.PathLike[str], columns: Iterable[str]) -> Iterator[Wri
     began = time.time()
     with tempfile.TemporaryFile(dir=target.parent) as spool:
         yield (records := Writer(spool))
-        try:
-            with partial.open("xb") as file:
-                with suppress(OSError):  # There may be no earlier file, or no modes on this drive.
-                    shutil.copymode(target, partial)
-                _write(file, suffix, columns, records)
-                file.flush()
-                os.fsync(file.fileno())
-        except BaseException:
-            partial.unlink(missing_ok=True)
-            raise
+        with staging(partial, target) as file:
+            _write(file, suffix, columns, records)
     try:
         partial.replace(target)
     except OSError as error:
