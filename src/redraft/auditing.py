@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from redraft.batch.ordered import in_order
+from redraft.batch.plan import for_row, naming
 from redraft.checks.gather import CheckLike, as_checks, expanded
-from redraft.checks.recipe import filled
 from redraft.core.check import Check
 from redraft.core.errors import ModelError
 from redraft.core.job import prepare_checks
@@ -133,10 +133,8 @@ class AuditPlan:
         if not Template(draft, self.rows.columns).names:
             raise ValueError(f"The draft must name a column in braces. There are: {listed(self.rows.columns)}.")
         for row in self.rows:
-            try:
+            with naming(row):
                 prepare_checks(self._case(row).checks, self._judge, Budget())
-            except ValueError as error:
-                raise ValueError(f"Row {row.id}: {error}") from None
 
     def run(self, concurrency: int, on_row: Callable[[Audit], None] = lambda _: None) -> Audit:
         require_count("concurrency", concurrency)
@@ -147,8 +145,7 @@ class AuditPlan:
         label = as_text(values[find_column(self._label, values) or self._label]).strip()
         if label.lower() not in _PASSES + _FAILS:
             raise ValueError(f"the label is {label[:60]!r}. Use yes or no, true or false, pass or fail, 1 or 0.")
-        checks = (filled(check, lambda text: Template(text).fill_known(values)) for check in self._checks)
-        own = expanded(checks, judge_named=self._judge is not None)
+        own = expanded((for_row(check, row) for check in self._checks), judge_named=self._judge is not None)
         return _Case(row, label.lower() in _PASSES, self._draft.fill(values), self._task.fill(values), own)
 
     async def _tally(self, concurrency: int, on_row: Callable[[Audit], None]) -> Audit:

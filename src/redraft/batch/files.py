@@ -43,7 +43,12 @@ class Attachments:
         unread = (path for path in paths if self._stored(path) is None)
 
         async def read(path: str) -> None:
-            self._store(path, await in_thread(self._read, path))
+            content: Attachment | str
+            try:
+                content = await in_thread(read_attachment, path, self._encoding)
+            except ValueError as error:
+                content = str(error)
+            self._database.execute("REPLACE INTO files VALUES (?, ?)", [os.fsencode(path), pickle.dumps(content)])
 
         async with aclosing(in_order(unread, read, os.cpu_count() or 1)) as done:
             async for _ in done:
@@ -55,16 +60,7 @@ class Attachments:
             raise ValueError(content)
         return content
 
-    def _read(self, path: str) -> Attachment | str:
-        """The attachment, or why it cannot be read."""
-        try:
-            return read_attachment(path, self._encoding)
-        except ValueError as error:
-            return str(error)
-
-    def _store(self, path: str, content: Attachment | str) -> None:
-        self._database.execute("REPLACE INTO files VALUES (?, ?)", [os.fsencode(path), pickle.dumps(content)])
-
     def _stored(self, path: str) -> Attachment | str | None:
+        """The attachment, or why it cannot be read."""
         found = self._database.execute("SELECT content FROM files WHERE path = ?", [os.fsencode(path)]).fetchone()
         return pickle.loads(found[0]) if found else None

@@ -83,7 +83,7 @@ class BatchPlan:
             job, own_checks = planned.setup.job, planned.setup is not self.setup
             varies, usable, fault = varies or own_checks, usable or not planned.fault, fault or planned.fault
             if will_call and (own_checks or planned.position == 0 or self.holdout):
-                with _naming(planned.row):
+                with naming(planned.row):
                     replace(job, checks=(*job.checks, *planned.holdout)).prepare(budget)
         if fault and not usable:
             raise ValueError(f"No row can run. {fault}")
@@ -95,13 +95,13 @@ class BatchPlan:
 
     def _planned(self, position: int, row: Row) -> PlannedRow:
         setup, identity = self.setup, self.identity
-        with _naming(row):
+        with naming(row):
             given, fault = self._input(row)
-            checks = [_for_row(check, row) for check in setup.given_checks]
+            checks = [for_row(check, row) for check in setup.given_checks]
             if any(new is not old for new, old in zip(checks, setup.given_checks, strict=True)):
                 job = replace(setup.job, checks=expanded(checks, setup.judge_named), form=form_for(checks))
                 setup, identity = replace(setup, job=job), {**identity, "cells": _cells_used(setup.given_checks, row)}
-            holdout = expanded((_for_row(check, row) for check in self.holdout), setup.judge_named)
+            holdout = expanded((for_row(check, row) for check in self.holdout), setup.judge_named)
         return PlannedRow(position, row, self.variant, setup, given, holdout, identity, fault)
 
     def _input(self, row: Row) -> tuple[RunInput, str | None]:
@@ -170,7 +170,7 @@ def _rows(source: Any, needs: list[str], id_column: str | None, encoding: str | 
     return rows_from(source, needs=needs, id_column=id_column)
 
 
-def _for_row(check: Check, row: Row) -> Check:
+def for_row(check: Check, row: Row) -> Check:
     return filled(check, lambda text: Template(text).fill_known(row.values))
 
 
@@ -182,7 +182,7 @@ def _cells_used(checks: Iterable[Check], row: Row) -> str:
 
 
 @contextmanager
-def _naming(row: Row) -> Iterator[None]:
+def naming(row: Row) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
