@@ -27,9 +27,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         say(f"redraft: {error} See --help.")
         return 2
-    except ValueError as error:
-        say(f"redraft: {error}")
-        return 2
     except ModelError as error:
         say(f"redraft: {error}")
         return 3
@@ -39,6 +36,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again at exit.
         return 1
-    except OSError as error:
+    except (ValueError, OSError) as error:
         say(f"redraft: {error}")
         return 2

@@ -53,12 +53,6 @@ def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
-def confirm(question: str) -> bool:
-    """Only an explicit yes is a yes."""
-    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
 def read_input(path: str, encoding: str | None = None) -> str:
     """A file, or standard input for `-`."""
     if path == "-":

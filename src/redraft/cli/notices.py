@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from redraft.cli.console import can_ask, confirm, say
+from redraft.checks.judged.person import ask_in_terminal, is_yes
+from redraft.cli.console import can_ask, say
 from redraft.loop import Loop
 from redraft.models import local
 from redraft.models.model import Model, split_name
 from redraft.sandbox import why_unavailable
-from redraft.settings.checks import CHECK_FLAGS, CheckFlags
+from redraft.settings.checks import CheckFlags, check_names
 from redraft.settings.loop import LoopFlags, loop_from
 from redraft.settings.models import judge_from, model_from, worker_from
 
@@ -21,7 +22,7 @@ _CHOICES = {"OPENAI_API_KEY": "openai:gpt-5.4-mini", "ANTHROPIC_API_KEY": "anthr
 
 def announced_loop(flags: LoopFlags, journal: Path, *, will_call: bool = True, may_wait: bool = False) -> Loop:
     loop = loop_from(with_sandbox_consent(flags), journal)
-    if all(getattr(flags, name) in (None, False, []) for name in CHECK_FLAGS):
+    if not check_names(flags):
         say("No check was given, so only a model's opinion backs the result.")
     if will_call:
         others = [model_from(name, flags) for name in (*(flags.escalate or ()), flags.confirm) if name]
@@ -52,3 +53,8 @@ def announce(*models: Model | None, by_default: bool, may_wait: bool = False) ->
                 raise ValueError("Nothing was downloaded. Choose a model with --model.")
             if not may_wait:
                 local.serve(name)  # Now, so that its progress bar has the terminal to itself.
+
+
+def confirm(question: str) -> bool:
+    """Only an explicit yes is a yes."""
+    return is_yes(ask_in_terminal(f"{question} [y/N]"))

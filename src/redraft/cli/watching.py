@@ -34,7 +34,8 @@ class Watcher:
             return
         from redraft.report.terminal.live import LiveView
 
-        with LiveView() as self._show:
+        self._show = view = LiveView()
+        with view.display:
             yield
 
     def so_far(self, task: str, run_id: str, message: str) -> Result:

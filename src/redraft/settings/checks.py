@@ -57,6 +57,10 @@ CHECK_FLAGS = tuple(itertools.takewhile(lambda name: name != "module", CheckFlag
 """The flags that each make a check."""
 
 
+def check_names(flags: CheckFlags) -> list[str]:
+    return [name for name in CHECK_FLAGS if getattr(flags, name) not in (None, False, [])]
+
+
 def checks_from(flags: CheckFlags) -> tuple[Check, ...]:
     return as_checks([*_on_text(flags), *_on_code(flags), *map(_imported, flags.check or ()), *(flags.rubric or ())])
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from cyclopts import Parameter
 
-from redraft.settings.checks import CHECK_FLAGS, CheckFlags
+from redraft.settings.checks import CHECK_FLAGS, CheckFlags, check_names
 from redraft.settings.file import FILE, settings_file
 from redraft.settings.sources import parsed
 
@@ -25,10 +25,6 @@ class RuleSettings(NamedTuple):
     """Names, folders and globs, or None for the project."""
     flags: RuleFlags
     task: str
-
-
-def check_names(flags: CheckFlags) -> list[str]:
-    return [name for name in CHECK_FLAGS if getattr(flags, name) not in (None, False, [])]
 
 
 def tables(flags: RuleFlags, task: str = "") -> list[RuleSettings]:

@@ -13,7 +13,8 @@ from redraft.report.files import FORMATS, PROJECT, Checked
 from redraft.report.terminal.plain import outcome, problem_lines
 from redraft.report.wording import count
 from redraft.rules.files import is_one_file
-from redraft.settings.rules import RuleFlags, check_names, require_project_checks, tables
+from redraft.settings.checks import check_names
+from redraft.settings.rules import RuleFlags, require_project_checks, tables
 from redraft.settings.sources import with_settings
 
 _FILES = "Files, folders and globs. - reads standard input. With none, the [[checks]] tables of redraft.toml run."

@@ -10,8 +10,7 @@ from cyclopts import Parameter
 
 from redraft.checks.judged.person import is_yes
 from redraft.cli.console import EXIT_CODES, put, put_json, say
-from redraft.cli.journal_file import JournalFile, RunId, journal_at
-from redraft.cli.options import Json
+from redraft.cli.options import JournalFile, Json, RunId, journal_at
 from redraft.core.records.result import UNFINISHED
 from redraft.core.threads import run_blocking
 from redraft.pipeline import consent

@@ -5,11 +5,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from redraft.cli.console import put, put_json, read_input, say
-from redraft.cli.journal_file import JournalFile, journal_at
-from redraft.cli.options import Json
+from redraft.cli.options import JournalFile, Json, journal_at
 from redraft.report.wording import columns, count, printable
-from redraft.settings.loop import LoopFlags
-from redraft.settings.sources import with_settings
+from redraft.settings.sources import setting
 from redraft.store.lessons import scope as store
 from redraft.store.lessons.scope import Lesson, Lessons
 
@@ -42,7 +40,7 @@ def add(
     if scope is None and len(words) == 2:
         scope, words = words[0], words[1:]
     elif scope is None:
-        scope = with_settings(LoopFlags()).lessons
+        scope = setting("lessons", None)
     if scope is None or len(words) != 1:
         raise ValueError('Give a scope and one lesson in quotes: redraft lessons add support "Sign as Ada."')
     lesson = Lessons(scope, journal).add(read_input("-") if words[0] == "-" else words[0], task=task)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from redraft.cli.commands.show import result_so_far
 from redraft.cli.console import say
-from redraft.cli.journal_file import JournalFile, journal_at
+from redraft.cli.options import JournalFile, journal_at
 from redraft.core.records.result import Result
 from redraft.core.records.usage import total
 from redraft.report.html import batch_page, run_page

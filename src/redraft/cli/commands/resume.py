@@ -9,8 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from redraft.cli.commands.consent import report_outcome
-from redraft.cli.journal_file import JournalFile, RunId, journal_at
-from redraft.cli.options import Json, Quiet
+from redraft.cli.options import JournalFile, Json, Quiet, RunId, journal_at
 from redraft.cli.running.driving import run_and_report
 from redraft.cli.running.invocation import Invocation
 from redraft.cli.running.output import deliver, print_output

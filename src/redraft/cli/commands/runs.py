@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from redraft.cli.console import put, put_json, say
-from redraft.cli.journal_file import JournalFile, journal_at
-from redraft.cli.options import Json
+from redraft.cli.options import JournalFile, Json, journal_at
 from redraft.core.limits import require_count
 from redraft.core.steps.budget import require_amount
 from redraft.report.wording import columns, count, dollars, printable

@@ -3,8 +3,7 @@
 from typing import Any
 
 from redraft.cli.console import put, put_json
-from redraft.cli.journal_file import JournalFile, RunId, journal_at
-from redraft.cli.options import Json
+from redraft.cli.options import JournalFile, Json, RunId, journal_at
 from redraft.core.records.result import Result
 from redraft.core.records.usage import Usage, total
 from redraft.core.steps.run import Step

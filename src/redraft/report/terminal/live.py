@@ -1,7 +1,5 @@
 """A run in a terminal, as it happens: each draft, what changed, its problems and its cost."""
 
-from types import TracebackType
-
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.padding import Padding
@@ -31,20 +29,13 @@ class LiveView:
         self._doing = "Writing attempt 1"
         self._written = ""
         self._drafts: dict[int, str] = {}
-        self._live = Live(
+        self.display = Live(
             get_renderable=self._in_progress,
             console=self._console,
             transient=True,
             refresh_per_second=8,
             redirect_stdout=False,
         )
-
-    def __enter__(self) -> "LiveView":
-        self._live.start()
-        return self
-
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._live.stop()
 
     def __call__(self, event: Event) -> None:
         if event.kind == "text":
