@@ -87,6 +87,15 @@ def test_folder_gives_a_row_for_each_file_and_its_fields_become_columns(cli, inv
         ]
 
 
+def test_folder_leaves_out_what_systems_put_there_and_nothing_else(cli, invoices):
+    (invoices / "__MACOSX").mkdir()
+    for name in ("THUMBS.DB", "Desktop.ini", "__MACOSX/a.md", "desktop.ini notes.txt"):
+        (invoices / name).write_text("Total 40")
+    assert cli(*EXTRACT, "--out", "all.csv").returncode == 0
+    rows = csv.DictReader((invoices.parent / "all.csv").read_text("utf-8-sig").splitlines())
+    assert [row["name"] for row in rows] == ["a.md", "b.txt", "desktop.ini notes.txt", "c.txt"]
+
+
 @pytest.mark.parametrize("flags", [(), ("--batch-id", "named")])
 def test_file_is_known_by_its_content(cli, server, folder, invoices, flags):
     cli(*EXTRACT, "--out", "o.jsonl", *flags)

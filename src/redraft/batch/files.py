@@ -12,15 +12,13 @@ from redraft.batch.ordered import in_order
 from redraft.core.records.attachment import Attachment
 from redraft.core.threads import in_thread
 from redraft.documents.attachments import read_attachment
-
-# Hidden files, Office's lock files, and what Windows leaves in a folder.
-_NOT_DOCUMENTS = (".", "~$", "Thumbs.db", "desktop.ini")
+from redraft.documents.formats import is_document
 
 
 def files_in(folder: Path, leave_out: str | os.PathLike[str] | None = None) -> Iterator[dict[str, str]]:
     """A row for each file in the folder and its subfolders, in the order of their paths."""
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(_NOT_DOCUMENTS):
+        if not is_document(path.name):
             continue
         if not path.is_dir():
             if leave_out is None or os.path.realpath(path) != os.path.realpath(leave_out):

@@ -28,6 +28,12 @@ _SUFFIXES: dict[Format, str] = {
     "other": ".doc .odt .rtf .epub .ppt .pptx .xls .xlsx .ods",
 }
 _FORMATS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
+
+
+def is_document(name: str) -> bool:
+    """Whether a file or subfolder is the user's own: not hidden, an Office lock, or left there by a system."""
+    return not name.startswith((".", "~$")) and name.casefold() not in _SYSTEM_FILES
 
 
 def read_file(path: str | os.PathLike[str]) -> tuple[bytes, Format]:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from redraft.checks.citing.matching import appears, searchable
-from redraft.documents.formats import read_file, text_of
+from redraft.documents.formats import is_document, read_file, text_of
 from redraft.documents.markup import markdown_text
 
 MAX_SOURCES = 20_000
 MAX_CHARACTERS = 100_000_000
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
 
 
 @dataclass(frozen=True)
@@ -67,15 +66,11 @@ def _files(folder: Path) -> list[Path]:
 
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = filter(_is_visible, folders)
-        files += (Path(parent, name) for name in names if _is_visible(name))
+        folders[:] = filter(is_document, folders)
+        files += (Path(parent, name) for name in names if is_document(name))
         if len(files) > MAX_SOURCES:
             raise ValueError(f"{folder} is over the limit of {MAX_SOURCES:,} sources. Name a smaller folder.")
     return sorted(files)
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith((".", "~$")) and name.casefold() not in _SYSTEM_FILES
 
 
 def _read(path: Path, encoding: str | None) -> tuple[str, bool]:
