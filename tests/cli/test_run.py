@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 
 import pytest
 
@@ -157,6 +158,11 @@ def test_no_model_means_local_and_a_download_is_asked_about(cli, server, monkeyp
 def test_check_runs_the_checks_alone(cli, folder, draft, flags, code):
     (folder / "draft.txt").write_text(draft)
     assert cli("check", "draft.txt", *flags).returncode == code
+
+
+@pytest.mark.parametrize("command", [(), ("run",), ("lessons",), ("lessons", "list")])
+def test_version_is_ours_under_every_command(cli, command):
+    assert cli(*command, "--version").stdout.strip() == version("redraft")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["check", __file__, "--min-words", "1"]])

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from redraft.cli.app import app
 from redraft.cli.console import put, put_json, read_input, say
 from redraft.cli.options import JournalFile, Json, journal_at
 from redraft.report.wording import columns, count, printable
@@ -13,7 +14,7 @@ from redraft.store.lessons.scope import Lesson, Lessons
 
 Scope = Annotated[str | None, Parameter(name=["--scope", "--lessons"], help="The scope, if it does not come first.")]
 
-lessons = App(name="lessons", help="List, add and remove lessons.")
+lessons = App(name="lessons", help="List, add and remove lessons.", version=app.version)
 
 
 @lessons.command(name="list", help="List the lessons of a scope, or of all scopes.")
