@@ -164,6 +164,17 @@ def test_schema_beyond_anthropic_is_only_stated_and_the_judge_keeps_its_own(serv
     assert ["output_config" in request.body for request in server.requests] == [False, True]
 
 
+def test_each_request_on_a_connection_has_its_own_schema_and_settings(server, at):
+    server.script(lambda request: '{"a": "x", "b": "y"}')
+    asked = [(list(order), seed) for seed in [*range(20), 0] for order in ("ab", "ba", "ab")]
+    for order, seed in asked:
+        schema = {"type": "object", "properties": {name: {"type": "string"} for name in order}, "required": ["a", "b"]}
+        assert Loop(at("openai:m", seed=seed), [checks.schema(schema)]).run("Extract").passed
+    bodies = [request.body for request in server.requests]
+    sent = [(list(body["response_format"]["json_schema"]["schema"]["properties"]), body["seed"]) for body in bodies]
+    assert sent == asked
+
+
 def test_schema_that_a_server_refuses_is_dropped_for_that_schema_only(server, at):
     def reply(request):
         if request.is_judge:

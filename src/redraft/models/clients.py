@@ -13,7 +13,7 @@ from typing import Any
 import httpx2
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model as Client
-from pydantic_ai.models import infer_model
+from pydantic_ai.models import ModelRequestParameters, infer_model
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import infer_provider, infer_provider_class
@@ -27,6 +27,7 @@ from redraft.models.responses import count_all_tokens
 from redraft.models.target import VARIABLES, Target
 
 _NO_KEY = "no-key-was-given"
+_MOST_PREPARED = 32
 # Stated, because the SDKs would take a variable that is set but empty for an address.
 _HOMES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _OUR_PROFILE: dict[str, Any] = {
@@ -127,7 +128,26 @@ def open_connection(target: Target) -> Connection:
     options = {"base_url": base_url, "api_key": target.api_key or _NO_KEY, "http_client": transport}
     build = _anthropic if target.provider == "anthropic" else _openai
     # Set on the SDK's client, since setting them on each request copies the client, which costs time.
-    return Connection(build(target, options | {"max_retries": 0, "timeout": target.timeout}), transport)
+    connection = Connection(build(target, options | {"max_retries": 0, "timeout": target.timeout}), transport)
+    _prepare_once(connection.client)
+    return connection
+
+
+def _prepare_once(client: Client) -> None:
+    """The library rewrites a request's schema and tools for the provider, and most requests repeat an earlier one's."""
+    prepare, prepared = client.prepare_request, dict[str, tuple[Any, ModelRequestParameters]]()
+
+    def prepare_request(settings: Any, parameters: ModelRequestParameters) -> tuple[Any, ModelRequestParameters]:
+        # All that we vary, as text, since `==` would overlook the order of a schema's fields.
+        key = repr((settings, parameters.output_object, parameters.function_tools))
+        if key not in prepared:
+            if len(prepared) == _MOST_PREPARED:
+                prepared.clear()
+            prepared[key] = prepare(settings, parameters)
+        settings, parameters = prepared[key]
+        return settings and dict(settings), parameters
+
+    vars(client)["prepare_request"] = prepare_request
 
 
 @cache
