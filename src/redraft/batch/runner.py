@@ -57,7 +57,7 @@ class BatchRunner:
         job = self.cluster.job(planned.setup.job) if self.cluster else planned.setup.job
         job = adapt(job) if adapt else job
         setup = replace(planned.setup, job=job, origin=journal.Origin(batch=self.id, position=planned.position))
-        run_id, shared = _run_id(self.id, planned), replace(self.shared, steps=lent)
+        run_id, shared = _run_id(self.id, planned), self.shared._replace(steps=lent)
         with open_run(setup, planned.given, run_id, shared=shared, more_identity=planned.identity) as run:
             yield run
 

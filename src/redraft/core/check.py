@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.core.form import Form
 from redraft.core.judging.asking import Judging
@@ -13,8 +12,7 @@ from redraft.core.records.verdict import Verdict
 from redraft.core.steps.calls import Responder
 
 
-@dataclass(frozen=True)
-class CheckContext:
+class CheckContext(NamedTuple):
     """What a check may know besides the draft."""
 
     task: str

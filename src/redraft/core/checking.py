@@ -35,7 +35,7 @@ async def verdicts_on(
     judges: list[Responder | None] = []
     for (_, judged), stage in itertools.groupby(enumerate(sorted(checks, key=_stage), 1), lambda pair: _stage(pair[1])):
         failed = False
-        shown = replace(brief, sources=_evidence(draft, checks)) if judged else brief
+        shown = brief._replace(sources=_evidence(draft, checks)) if judged else brief
         for place, check in sorted(stage, key=lambda pair: not pair[1].gate):
             key = _key(run, place, check, draft)
             judging = Judging(run.under(key), check.judge or judge, shown, prompts)

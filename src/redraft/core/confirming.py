@@ -14,7 +14,7 @@ from redraft.core.tools import answer_after_tools
 
 
 async def confirmation(model: Responder, job: Job, run: Run, brief: Brief, draft: str) -> Agreement:
-    run, brief = replace(run, listener=None, streaming=False), replace(brief, plan="", tool_results=())
+    run, brief = replace(run, listener=None, streaming=False), brief._replace(plan="", tool_results=())
     request = job.request(brief, Move(), sample=run.number)
     try:
         reply = await model.respond(run, "draft-1", "confirm", request)

@@ -63,11 +63,11 @@ class Engine:
             self._run.warn(warning)
         if self._memory:
             lessons = await learning.recall(self._memory, self._run, self._start.task)
-            self._brief = replace(self._brief, lessons=lessons)
+            self._brief = self._brief._replace(lessons=lessons)
         if self._job.planning:
             request = Request(self._job.prompts.plan(self._brief))
             plan = answer_in(await self._job.worker.plain().respond(self._run, "plan", "planner", request))
-            self._brief = replace(self._brief, plan=plan.text.strip() if plan.finish != "refused" else "")
+            self._brief = self._brief._replace(plan=plan.text.strip() if plan.finish != "refused" else "")
 
     @property
     def _can_climb(self) -> bool:

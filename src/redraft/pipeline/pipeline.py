@@ -126,7 +126,7 @@ async def drive_pipeline(
             entry.finish(result)
             return Outcome(run_id=run.id, status=result.status, message=result.message, plan=[], log=[], result=result)
         start, limits = consent.with_notes(entry, start, setup.job.limits)
-        noted = replace(opened, setup=replace(setup, job=replace(setup.job, limits=limits)))
+        noted = opened._replace(setup=replace(setup, job=replace(setup.job, limits=limits)))
         entry.result = await noted.result(start)
         entry.steps = list(run.steps.values())
         return await Actor(entry, actions, approver).go_on()

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.core.check import Check
 from redraft.core.engine import Engine, value_of
@@ -55,8 +55,7 @@ class Setup:
     origin: Origin = field(default_factory=Origin)
 
 
-@dataclass(frozen=True)
-class BatchResources:
+class BatchResources(NamedTuple):
     """What the runs of a batch share."""
 
     ledger: Ledger
@@ -65,8 +64,7 @@ class BatchResources:
     """Steps that another run paid for, which this one takes as its own."""
 
 
-@dataclass(frozen=True)
-class OpenRun:
+class OpenRun(NamedTuple):
     """A run whose lock this process holds."""
 
     setup: Setup

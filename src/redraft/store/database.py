@@ -99,9 +99,10 @@ class Database:
             self.execute(f"PRAGMA user_version = {len(migrations())}")
 
     def _version(self) -> int:
-        query = "SELECT *, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        [(application, version, has_tables)] = self.execute(query)
-        if application != APPLICATION_ID and (has_tables or version):
+        # In this order, since another process may be making the file a journal meanwhile.
+        [[version]] = self.execute("PRAGMA user_version")
+        in_use = version or self.execute("SELECT 1 FROM sqlite_master LIMIT 1")
+        if in_use and self.execute("PRAGMA application_id")[0][0] != APPLICATION_ID:
             raise JournalError(f"{self.path} is a database, but not a redraft journal. Name another file.")
         if version > len(migrations()):
             raise JournalError(

@@ -71,5 +71,5 @@ class _RemoteCheck:
         return _RemoteCheck(self._check.for_input(given), self._pool)
 
     async def verdict(self, draft: str, context: CheckContext) -> Verdict:
-        portable = replace(context, judging=cast(Any, None))
+        portable = context._replace(judging=cast(Any, None))
         return cast(Verdict, await self._pool.call("verdict", self._check, draft, portable, tries=_TRIES))

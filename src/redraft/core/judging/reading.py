@@ -57,11 +57,10 @@ def _in_doubt(before: str, after: str) -> bool:
 
 def _objects(text: str, draft: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Each JSON object, with its start and end. Raises `ValueError` at a broken one that may be a verdict."""
-    decoder = json.JSONDecoder(object_pairs_hook=_one_verdict_only, strict=False)
     position = skipped = 0
     while opening := _OPENING.search(text, position):
         try:
-            fields, position = decoder.raw_decode(text, opening.start())
+            fields, position = _DECODER.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
             end = _closing_brace(text, opening.start())
             broken = text[opening.start() : end or max(error.pos, opening.end())]
@@ -88,6 +87,9 @@ def _one_verdict_only(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if keys.count("pass") > 1 or keys.count("problems") > 1:
         raise ValueError("two verdicts in one object")
     return dict(pairs)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_one_verdict_only, strict=False)
 
 
 def _verdict(fields: dict[str, Any], rubric: str, raw: str) -> Verdict:

@@ -1,8 +1,8 @@
 """What a run tells its models. Every request to the worker starts with the same text, so caches hit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from redraft.core.prompts.rendering import block, bullets, capped_bullets, render, shorten, template
 from redraft.core.records.attachment import Attachment
@@ -17,8 +17,7 @@ _LONGEST_TOOL_RESULTS = 40_000
 _LONGEST_LESSON_EXAMPLE = 2000
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(NamedTuple):
     task: str
     instructions: str = ""
     history: Messages = ()
@@ -40,7 +39,7 @@ class Brief:
         kept = list(dict.fromkeys([*self.tool_results, *results]))
         while sum(map(len, kept)) > _LONGEST_TOOL_RESULTS:
             del kept[0]
-        return replace(self, tool_results=tuple(kept))
+        return self._replace(tool_results=tuple(kept))
 
     def values(self) -> dict[str, str]:
         attached = (

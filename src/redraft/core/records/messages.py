@@ -40,7 +40,7 @@ class Reply:
     """The limit that cut it off, if that was only what the budget could spare."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
     content: str
@@ -62,7 +62,7 @@ class Tool:
     call: Callable[[str], Awaitable[str]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     messages: tuple[Message, ...]
     schema: Mapping[str, Any] | None = None

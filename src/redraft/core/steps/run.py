@@ -39,7 +39,7 @@ class Step(NamedTuple):
     charge: Spend = Spend()
     seconds: float = 0.0
     clock: float = 0.0
-    """The ledger's time when the step ended, from which a resumed run counts on."""
+    """In the journal, the ledger's time when the step ended, from which a resumed run counts on."""
 
     @property
     def is_work(self) -> bool:
@@ -94,9 +94,8 @@ class Run:
         return self.steps[key].value
 
     def record(self, step: Step, releases: str | None = None) -> None:
-        step = step._replace(clock=self.ledger.elapsed())
         if self.write:
-            self.write(step, releases)
+            self.write(step._replace(clock=self.ledger.elapsed()), releases)
         self.steps.pop(releases or "", None)
         self.steps[step.key] = step
 
