@@ -13,8 +13,10 @@ from .environments import variables
 from .job import DRAFT, IN_FLIGHT, LATENCY
 from .server import Server
 
-CPU_ROUNDS, CPU_TASKS = 41, 8
-FLIGHT_ROUNDS, FLIGHT_TASKS = 11, 3 * IN_FLIGHT
+# One process can be several percent slower than the next for all its life, so each library gets many.
+PROCESSES = 7
+CPU_ROUNDS, CPU_TASKS = 11, 8
+FLIGHT_ROUNDS, FLIGHT_TASKS = 3, 3 * IN_FLIGHT
 START_ROUNDS = 3
 
 
@@ -77,11 +79,12 @@ class Bench:
         """By measure and by who was measured, a figure for each round."""
 
     def run_job(self, entrants: list[Entrant]) -> None:
-        with ExitStack() as stack:
-            styles = [(style, entrant) for style in ("sync", "async") for entrant in entrants]
-            workers = {(style, entrant): stack.enter_context(self._worker(entrant, style)) for style, entrant in styles}
-            self._one_at_a_time(workers)
-            self._many_in_flight({entrant: workers["async", entrant] for entrant in entrants})
+        styles = [(style, entrant) for style in ("sync", "async") for entrant in entrants]
+        for _ in range(PROCESSES):
+            with ExitStack() as stack:
+                workers = {(style, who): stack.enter_context(self._worker(who, style)) for style, who in styles}
+                self._one_at_a_time(workers)
+                self._many_in_flight({entrant: workers["async", entrant] for entrant in entrants})
 
     def profile(self) -> None:
         command = [self._program("redraft"), "-m", f"{__package__}.shares"]
