@@ -17,6 +17,7 @@ from redraft.core.steps.budget import Spend
 from redraft.core.steps.run import Step
 from redraft.store.database import Database, migrations, opened
 
+_SELECT_RUN = "SELECT * FROM runs WHERE id = ?"
 _INSERT_STEP = f"INSERT OR REPLACE INTO steps VALUES (NULL{', ?' * 14})"
 
 
@@ -37,7 +38,7 @@ class Origin:
 class Entry:
     """One run in the journal, as it stood when it was read."""
 
-    def __init__(self, database: Database, row: sqlite3.Row) -> None:
+    def __init__(self, database: Database, row: sqlite3.Row, *, is_new: bool = False) -> None:
         self.database = database
         self.number: int = row["number"]
         self.id: str = row["id"]
@@ -52,8 +53,8 @@ class Entry:
             self.identity: dict[str, str] = json.loads(row["identity"])
             self.command: dict[str, Any] | None = json.loads(row["command"] or "null")
             self.result = result_from(json.loads(row["result"])) if row["result"] else None
-            steps = database.execute("SELECT * FROM steps WHERE run = ? ORDER BY number", [self.number])
-            self.steps = list(map(_step, steps))
+            query = "SELECT * FROM steps WHERE run = ? ORDER BY number"
+            self.steps = [] if is_new else list(map(_step, database.execute(query, [self.number])))
         except (json.JSONDecodeError, LookupError, TypeError) as error:
             raise JournalError(f"Run {self.id} in {database.path} is damaged ({error}). Use another id.") from error
 
@@ -80,7 +81,7 @@ class Entry:
 
 
 def find(database: Database, run_id: str) -> Entry | None:
-    rows = database.execute("SELECT * FROM runs WHERE id = ?", [run_id])
+    rows = database.execute(_SELECT_RUN, [run_id])
     return Entry(database, rows[0]) if rows else None
 
 
@@ -117,7 +118,7 @@ def claim(
             insert = "INSERT INTO runs VALUES (NULL, ?, ?, 'running', ?, ?, ?, ?, ?, ?, NULL, ?)"
             described = [run_id, time.time(), task, model, json.dumps(identity)]
             database.execute(insert, [*described, command, origin.batch, origin.position, len(migrations())])
-            entry = get(database, run_id)
+            entry = Entry(database, database.execute(_SELECT_RUN, [run_id])[0], is_new=True)
         try:
             yield entry
         except ValueError as error:

@@ -13,7 +13,7 @@ class RunLocks:
     """Each name is one byte of an empty file beside the journal."""
 
     def __init__(self, journal: Path) -> None:
-        self._path = journal.with_name(f"{journal.name}-locks")
+        self._path = f"{journal}-locks"
         self._file: int | None = None
         # The system does not keep a process from its own locks.
         self._held: set[str] = set()
