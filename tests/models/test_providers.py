@@ -210,10 +210,11 @@ def test_passing_error_inside_a_200_is_retried_at_no_charge(server, at, name, co
     assert run(at(name), budget=Budget(calls=1)).passed
 
 
-def test_lasting_error_inside_a_200_is_named(server, at):
+@STREAMED_OR_NOT
+def test_lasting_error_inside_a_200_is_named(server, at, on_event):
     server.script(Raw({"error": {"code": 402, "message": "Pay"}}))
     with pytest.raises(ModelError, match="Add credit"):
-        run(at("openai:m"))
+        run(at("openai:m"), on_event=on_event)
 
 
 def test_server_that_wants_max_completion_tokens_gets_it_from_then_on(server, at):

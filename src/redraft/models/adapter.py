@@ -20,6 +20,7 @@ from redraft.models.target import Target
 _LOCAL_REPLY, _LONGER_LOCAL_REPLY = 1024, 4096
 # In bytes. No provider caches fewer than 1,024 tokens, and no token is shorter than a byte.
 _SHORTEST_CACHED_PREFIX = 1024
+_TEXT_ALONE = ModelRequestParameters()
 
 
 def arguments(model: Model, target: Target, request: Request, connection: Connection) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def _parameters(request: Request, connection: Connection, target: Target) -> Mod
     if request.schema and allowed and connection.profile.get("supports_json_schema_output"):
         output = OutputObjectDefinition(dict(request.schema), name="reply", strict=True)
         return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=output)
-    return ModelRequestParameters(function_tools=tools)
+    return ModelRequestParameters(function_tools=tools) if tools else _TEXT_ALONE
 
 
 def _messages(messages: Sequence[Message], caches: bool) -> list[wire.ModelMessage]:

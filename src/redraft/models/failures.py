@@ -101,7 +101,7 @@ def _error_in_body(error: Exception, name: str) -> Exception | None:
 
 
 async def give_error_its_status(response: httpx2.Response) -> None:
-    """The same, as a hook on the response, for the protocols where the library would drop the error's body."""
+    """The same, as a hook on the response, for streams and protocols where the library drops the error's body."""
     if response.status_code == 200 and "json" in response.headers.get("content-type", ""):
         with suppress(ValueError):
             if _ONLY_AN_ERROR.match(await response.aread()):

@@ -29,13 +29,17 @@ def usage_from(stored: Mapping[str, Any]) -> Usage:
 
 def total(parts: Iterable[tuple[str, Usage]]) -> Usage:
     """Adds up `(role, usage)` pairs."""
-    listed = list(parts)
-    roles = dict.fromkeys(role for role, _ in listed)
-    by_role = {role: _sum([used for its_role, used in listed if its_role == role], {}) for role in roles}
-    return _sum([used for _, used in listed], by_role)
+    every: list[Usage] = []
+    roles: dict[str, list[Usage]] = {}
+    for role, used in parts:
+        every.append(used)
+        roles.setdefault(role, []).append(used)
+    return _sum(every, {role: _sum(its, {}) for role, its in roles.items()})
 
 
 def _sum(parts: list[Usage], by_role: Mapping[str, Usage]) -> Usage:
+    if len(parts) == 1 and not (by_role or parts[0].by_role):
+        return parts[0]
     calls = read = written = reasoning = 0
     cost: float | None = 0.0
     for used in parts:
