@@ -12,7 +12,7 @@ from redraft.core.check import Check, CheckContext
 from redraft.core.identity import digest, function_identity, name_of
 from redraft.core.records.verdict import Verdict, is_share
 from redraft.core.threads import call
-from redraft.documents.text import parse_json
+from redraft.documents.strict_json import parse_json
 
 _WHAT_TO_RETURN = "Return a list of problems (empty to pass), a string, a bool or a Verdict."
 

@@ -2,16 +2,12 @@
 
 import codecs
 import io
-import json
-import math
 import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 MAX_TEXT_BYTES = 16 * 2**20
-MAX_NESTING = 100
 
 # Each further code page makes chardet misread more Western files, so the others need `encoding=`.
 _ENCODINGS = (
@@ -105,44 +101,3 @@ def _first_fault(file: BinaryIO, encoding: str) -> str:
         if not piece:
             return ""
         line += text.count("\n")
-
-
-def _finite(number: str) -> float:
-    if math.isinf(value := float(number)):
-        raise ValueError(f"the number {number[:40]} is too large")
-    return value
-
-
-def parse_json(text: str, parse_float: Callable[[str], Any] = _finite) -> Any:
-    """Strict JSON: no NaN or infinity, no repeated key, no endless nesting. Raises `ValueError` with the cause."""
-    try:
-        value = json.loads(
-            text, parse_float=parse_float, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats
-        )
-    except RecursionError:
-        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
-    check_nesting(value)
-    return value
-
-
-def check_nesting(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return
-        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
-    raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON value")
-
-
-def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {json.dumps(key)} appears twice in one object")
-        members[key] = value
-    return members

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from redraft.documents.text import parse_json
+from redraft.documents.strict_json import parse_json
 from redraft.tables.records import (
     MAX_ROW_CHARACTERS,
     Record,

@@ -16,7 +16,7 @@ from operator import length_hint
 from pathlib import Path
 from typing import Any
 
-from redraft.documents.text import check_nesting
+from redraft.documents.strict_json import check_nesting
 from redraft.tables.csv import csv_records
 from redraft.tables.json import json_records
 from redraft.tables.records import MAX_COLUMNS, Record, Records, check_count

@@ -15,7 +15,7 @@ from redraft.core.check import Check, CheckContext
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
 from redraft.core.threads import in_thread
-from redraft.documents.text import parse_json
+from redraft.documents.strict_json import parse_json
 from redraft.forms.json import JsonForm
 
 _LETTER = rf"[^\W\d_{UNSPACED}]"

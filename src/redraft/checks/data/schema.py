@@ -14,7 +14,8 @@ from redraft.checks.recipe import builtin
 from redraft.core.check import Check, CheckContext
 from redraft.core.prompts.rendering import shorten
 from redraft.core.records.verdict import Verdict
-from redraft.documents.text import check_nesting, parse_json, read_text
+from redraft.documents.strict_json import check_nesting, parse_json
+from redraft.documents.text import read_text
 from redraft.forms.json import JsonForm
 
 _WRAPPERS = ("schema", "json_schema", "response_format", "format", "function", "parameters", "input_schema")

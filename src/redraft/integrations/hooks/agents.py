@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from redraft.core.prompts.rendering import shorten
-from redraft.documents.text import parse_json, read_text
+from redraft.documents.strict_json import parse_json
+from redraft.documents.text import read_text
 
 _SECONDS = 600
 # Claude Code cuts a message at 10,000 characters, and Codex at about as many bytes.
