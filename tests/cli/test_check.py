@@ -26,6 +26,12 @@ def test_a_data_or_code_file_is_judged_as_it_is(cli, folder, suffix, text, flags
     assert cli("check", f"x{suffix}", *flags).returncode == 1
 
 
+def test_a_broken_file_is_not_called_a_reply(cli, folder):
+    (folder / "schema.json").write_text("{}")
+    (folder / "x.json").write_text('{"a":')
+    assert "schema: This is not valid JSON" in cli("check", "x.json", "--schema", "schema.json").stdout
+
+
 def test_any_other_file_may_be_a_reply_that_holds_the_draft(cli, folder):
     (folder / "schema.json").write_text('{"type": "object"}')
     (folder / "reply.txt").write_text('```json\n{"a": 1}\n```')

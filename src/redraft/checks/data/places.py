@@ -25,7 +25,7 @@ def verdict_on(draft: str, faults: Sequence[tuple[Place, str]]) -> Verdict:
 
 
 def not_json(error: ValueError) -> Verdict:
-    return Verdict([f"The reply is not valid JSON: {error}."], 0, lines=[getattr(error, "lineno", None)])
+    return Verdict([f"This is not valid JSON: {error}."], 0, lines=[getattr(error, "lineno", None)])
 
 
 def _lines(draft: str) -> dict[Place, int]:

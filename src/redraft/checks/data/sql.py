@@ -59,7 +59,7 @@ class Sql(Check):
             for _ in self._rows(query):
                 pass
         except _NoQuery:
-            return "The reply holds no query."
+            return "There is no query."
         except (sqlite3.Error, ValueError) as error:
             return self._explain(error)
         return ""
